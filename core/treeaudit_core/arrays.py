@@ -1,0 +1,28 @@
+"""Array types, and the one way in which loops over arrays are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(signature: str | None = None) -> Callable[[F], F]:
+    """Compile a loop. It checks no bounds, so pass it only indices that Trees has validated."""
+
+    def compile_loop(function: F) -> F:
+        options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+        try:
+            return cast(F, numba.njit(signature, cache=True, **options)(function))
+        except RuntimeError:  # a read-only file system has no place for the cache
+            return cast(F, numba.njit(signature, **options)(function))
+
+    return compile_loop

@@ -1,0 +1,137 @@
+"""From what a caller passes as models to Models, with every bad file accounted for."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+from .archive.bundles import Archive, find_models
+from .archive.skops import Skops
+from .errors import InputError, LimitError, about, listing
+from .files import File, as_file
+from .limits import Budget
+from .model import Model
+from .readers.assemble import read_model, refusing_malformed
+from .reports import Note, note
+from .state import Live, State
+
+_HASH_ASIDE_BYTES = 2**20
+
+
+class Loaded(NamedTuple):
+    model: Model
+    state: State
+    sha256: Callable[[], str | None]  # waits, if a large file is still being hashed
+
+
+@dataclass
+class Batch:
+    """Iterate to read the models one by one. Bad files gather in ``errors`` meanwhile."""
+
+    budget: Budget
+    errors: list[InputError] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    _openers: list[tuple[str, Callable[[], Archive] | Live]] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self._openers)
+
+    def read(self, with_members: bool = False) -> Iterator[Loaded]:
+        for name, opener in self._openers:
+            try:
+                with about(name):
+                    yield self._load(name, opener, with_members)
+            except LimitError:
+                raise
+            except InputError as error:
+                self.errors.append(error)
+
+    def read_all(self, with_members: bool = False) -> list[Loaded]:
+        loaded = list(self.read(with_members))
+        self.raise_errors()
+        return loaded
+
+    def read_one(self, role: str) -> Loaded:
+        if len(self) > 1:
+            raise InputError(
+                "one_model_needed", f"{len(self)} models were sent as {role}. Send exactly one."
+            )
+        return self.read_all()[0]
+
+    def raise_errors(self) -> None:
+        if not self.errors:
+            return
+        first = self.errors[0]
+        summary = InputError(first.code, first.cause)
+        summary.file = first.file
+        if len(self.errors) > 1:
+            details = " ".join(error.detail for error in self.errors[:5])
+            summary = InputError("bad_files", f"{len(self.errors)} files cannot be used. {details}")
+        summary.errors = self.errors
+        raise summary
+
+    def add(self, source: Any, position: int) -> None:
+        file = as_file(source, f"model-{position}")
+        if file is None:
+            self.budget.spend("max_models", 1)
+            self._openers.append((f"model-{position}", Live(source)))
+            return
+        try:
+            with about(file.name):
+                found = find_models(file, self.budget)
+                self.budget.spend("max_models", len(found.models))
+        except LimitError:
+            raise
+        except InputError as error:
+            self._openers.append((file.name, partial(_fail, error)))
+            return
+        self._openers += found.models
+        if found.ignored:
+            message = f"{file.name}: {listing(found.ignored)} is not named .skops and was not read."
+            self.notes.append(note("files_ignored", message))
+
+    def _load(self, name: str, opener: Callable[[], Archive] | Live, with_members: bool) -> Loaded:
+        if isinstance(opener, Live):
+            return Loaded(read_model(name, opener, self.budget, {}, with_members), opener, _no_hash)
+        archive = opener()
+        sha256 = hash_of(File(name, archive.data))
+        with refusing_malformed():
+            file = Skops(archive.zip, archive.folder)
+            state = file.root()
+        versions = {"skops": file.version}
+        return Loaded(read_model(name, state, self.budget, versions, with_members), state, sha256)
+
+
+def _fail(error: InputError) -> Archive:
+    raise error
+
+
+def _no_hash() -> None:
+    return None
+
+
+def hash_of(file: File) -> Callable[[], str]:
+    """A large file is hashed on another core while it is read."""
+
+    def digest() -> str:
+        return hashlib.sha256(file.data).hexdigest()
+
+    if len(file.data) < _HASH_ASIDE_BYTES:
+        return digest
+    aside = ThreadPoolExecutor(1)
+    future = aside.submit(digest)
+    aside.shutdown(wait=False)
+    return future.result
+
+
+def open_batch(models: Any, budget: Budget) -> Batch:
+    """``models`` is one source or a list of them. A forest is iterable, but is one model."""
+    sources: Iterable[Any] = models if isinstance(models, list | tuple) else [models]
+    batch = Batch(budget)
+    for position, source in enumerate(sources):
+        batch.add(source, position)
+    if not len(batch):
+        raise InputError("no_models", "No model was sent. Send at least one .skops file.")
+    return batch

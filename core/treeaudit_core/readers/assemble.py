@@ -1,0 +1,74 @@
+"""Unpack and check what a family's reader found, and make a Model of it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ..errors import damaged, quote
+from ..limits import Budget
+from ..model import Model
+from ..preprocessing import MALFORMED, Context, Frame
+from ..tree import build_trees
+from .part import Part, read_part
+
+_NEWEST_SKLEARN = (1, 9)
+
+
+@contextmanager
+def refusing_malformed() -> Iterator[None]:
+    """Readers take a file's attributes at face value. This turns their surprise into a refusal."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except KeyError as error:
+        raise damaged(f"The model lacks {quote(error.args[0])}") from None
+    except RecursionError:
+        raise damaged("The model nests too deeply") from None
+    except MALFORMED as error:
+        raise damaged(f"The model's state does not fit together: {str(error)[:200]}") from None
+
+
+def read_model(
+    name: str, state: Any, budget: Budget, versions: dict[str, str], with_members: bool = False
+) -> Model:
+    context = Context(budget, with_members)
+    with refusing_malformed():
+        part = read_part(state, Frame(context, context.raw_features))
+        if state.version > _NEWEST_SKLEARN:
+            context.note(
+                "newer_scikit_learn",
+                "The model comes from a scikit-learn later than 1.9, the last one tested.",
+            )
+        if not context.has_names and context.columns:
+            context.note(
+                "no_feature_names",
+                "The model was fitted without column names, so its columns are x0, x1, and so on, "
+                "and are matched by position.",
+            )
+
+        def model(part: Part, name: str, members: tuple[Model, ...] = ()) -> Model:
+            return Model(
+                name=name,
+                estimator=state.kind,
+                task=part.task,
+                written_by=context.versions | versions,
+                trees=build_trees(part.sources, part.leaves_hold_classes),
+                features=part.features,
+                columns=tuple(context.columns),
+                has_names=context.has_names,
+                classes=part.classes,
+                predictor=part.predictor,
+                is_boosted=part.is_boosted,
+                training_rows=part.training_rows,
+                sees_every_row=part.sees_every_row,
+                native_categories=frozenset(context.native_categories),
+                deselected=tuple(context.deselected),
+                notes=tuple(context.notes),
+                members=members,
+            )
+
+        members = part.members if with_members else ()
+        budget.check("max_models", len(members))
+        return model(part, name, tuple(model(m, f"{name}[{i}]") for i, m in enumerate(members)))

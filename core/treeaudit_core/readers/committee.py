@@ -1,0 +1,79 @@
+"""What bagging, AdaBoost and calibration share: members that may be any model, and vote."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..model import Prediction, Predictor
+from ..state import Label
+from ..tree import Trees
+from .part import Classes, Part, join
+
+
+@dataclass(frozen=True)
+class Member:
+    predictor: Predictor
+    n_trees: int
+    positions: Ints  # of its classes among the committee's; a sample may have lacked some
+
+
+@dataclass(frozen=True)
+class Committee:
+    members: tuple[Member, ...]
+    n_classes: int
+
+    def predictions(self, trees: Trees, leaves: Ints) -> Iterator[tuple[Member, Prediction]]:
+        start = 0
+        for member in self.members:
+            yield member, member.predictor(trees, leaves[start : start + member.n_trees])
+            start += member.n_trees
+
+    def aligned(self, member: Member, prediction: Prediction) -> Floats:
+        assert prediction.probabilities is not None
+        probabilities = np.zeros((len(prediction.values), self.n_classes))
+        probabilities[:, member.positions] = prediction.probabilities[:, 0]
+        return probabilities
+
+
+def committee_of(parts: Sequence[Part], labels: Sequence[Label]) -> Committee | None:
+    """None if some member's predictions cannot be reproduced."""
+    if not parts or len({(part.task, part.leaves_hold_classes) for part in parts}) > 1:
+        raise ValueError("its members are missing or of different kinds")
+    shapes = {source.value_shape for part in parts for source in part.sources}
+    if len({outputs for outputs, _ in shapes}) > 1 or max(k for _, k in shapes) > max(
+        len(labels), 1
+    ):
+        raise ValueError("its members have other outputs or classes than it has")
+    index = {label: position for position, label in enumerate(labels)}
+    members = []
+    for part in parts:
+        if part.predictor is None:
+            return None
+        (own,) = part.classes or [()]
+        if bool(own) != bool(labels) or part.task == "anomaly_detection":
+            raise ValueError("its members do another task")
+        positions = np.array([index[label] for label in own], np.intp)
+        members.append(Member(part.predictor, len(part.sources), positions))
+    return Committee(tuple(members), len(labels))
+
+
+def combined(parts: Sequence[Part], classes: Classes | None, predictor: Predictor | None) -> Part:
+    first = parts[0]
+    return Part(
+        *join(parts), first.task, classes, predictor, first.leaves_hold_classes, first.is_boosted
+    )
+
+
+def from_probabilities(probabilities: Floats, margins: Floats | None = None) -> Prediction:
+    return Prediction(probabilities.argmax(axis=1)[:, None], probabilities[:, None], margins)
+
+
+def sigmoid(values: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-values)))
+
+
+def softmax(values: Floats) -> Floats:
+    powers = np.exp(values - values.max(axis=1, keepdims=True))
+    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
