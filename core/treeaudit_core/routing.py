@@ -1,0 +1,168 @@
+"""Rows to leaves, for many models, a stretch of rows at a time so that memory stays flat."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Array, Floats, Ints, Mask, kernel
+from .errors import InputError, listing, nearest, quote
+from .model import Model, Prediction
+from .reports import Note, note
+from .tables import Table, Text
+from .transform import Oddity, Transform
+
+_CELLS = 2**21  # per stretch, in the largest array made
+_BLOCK = 256
+
+
+class Routed(NamedTuple):
+    leaves: Ints  # (trees, rows)
+    refused: Mask  # rows on which the model's own library would raise
+
+
+class Router:
+    def __init__(self, models: Sequence[Model], table: Table) -> None:
+        self._table = table
+        self._models = models
+        self._groups = [list(group) for _, group in groupby(models, lambda model: model.features)]
+        self._counts: Counter[Oddity] = Counter()
+        self._examples: dict[Oddity, list[int]] = {}
+
+    def stretches(self, rows: range, cells_per_row: int = 1) -> Iterator[slice]:
+        widest = max(
+            len(model.trees) + len(model.used) + model.trees.values[0].size
+            for model in self._models
+        )
+        step = max(_CELLS // max(widest, cells_per_row), 2 * _BLOCK)
+        return (slice(at, min(at + step, rows.stop)) for at in rows[::step])
+
+    def route(self, rows: slice) -> Iterator[Routed]:
+        """Each model's leaves in turn. Take them all, or the notes will miss this stretch."""
+        odd: dict[Oddity, Mask] = {}
+
+        def record(oddity: Oddity, mask: Mask) -> None:
+            odd[oddity] = odd[oddity] | mask if oddity in odd else mask
+
+        for group in self._groups:
+            transform = Transform(self._table, rows, record)
+            matrix, slots = _matrix(group, transform)
+            for model in group:
+                trees = model.trees
+                leaves = np.empty((len(trees), transform.size), np.int32)
+                _descend(
+                    trees.starts, trees.children, trees.feature, trees.threshold,
+                    trees.missing_left, trees.is_categorical, trees.category_keys,
+                    slots, matrix, leaves,
+                )  # fmt: skip
+                yield Routed(leaves, transform.refused)
+        for oddity, mask in odd.items():
+            self._counts[oddity] += int(mask.sum())
+            examples = self._examples.setdefault(oddity, [])
+            examples += (rows.start + np.flatnonzero(mask)[: 5 - len(examples)]).tolist()
+
+    def notes(self, consequence: str) -> list[Note]:
+        """``consequence`` says what this report does with refused rows."""
+        return [
+            note("rows_refused", f"{self._describe(oddity)} {consequence}")
+            if oddity.refusal
+            else note("unknown_categories", f"{self._describe(oddity)} Its own rule was applied.")
+            for oddity in self._counts
+        ]
+
+    def nothing_accepted(self) -> InputError:
+        causes = " ".join(self._describe(oddity) for oddity in self._counts if oddity.refusal)
+        return InputError("rows_refused", f"No row can be used. {causes} Correct the rows.")
+
+    def _describe(self, oddity: Oddity) -> str:
+        count, rows = self._counts[oddity], self._examples[oddity]
+        who = "the model" if len(self._models) == 1 else "some model"
+        verb = f"refuses {oddity.refusal}" if oddity.refusal else "has not seen the category"
+        text = (
+            f"In {count:,} of {self._table.n_rows:,} rows, {who} {verb} in column "
+            f"{quote(oddity.column)} (first at row {listing(rows)}, counting from 0"
+        )
+        column = self._table.columns.get(oddity.column)
+        if column is None or "missing" in oddity.refusal:
+            return f"{text})."
+        found = column.values[column.codes[rows]] if isinstance(column, Text) else column[rows]
+        values = list(dict.fromkeys(value if value == value else "" for value in found.tolist()))
+        return f"{text}: {listing(values)}{self._nearest(oddity.column, values[0])})."
+
+    def _nearest(self, column: str, value: object) -> str:
+        features = (f for f in self._models[0].features if f.column.name == column)
+        labels = next(filter(None, (feature.labels() for feature in features)), None)
+        match = nearest(str(value), map(str, labels or ()))
+        return f"; the nearest known is {quote(match)}" if match not in (None, value) else ""
+
+
+def predict(model: Model, leaves: Ints) -> Prediction:
+    assert model.predictor is not None
+    with np.errstate(all="ignore"):
+        prediction = model.predictor(model.trees, leaves)
+    numbers = prediction.values if prediction.probabilities is None else prediction.probabilities
+    if not np.abs(numbers).max(initial=0) < 1e100:
+        error = InputError(
+            "prediction_not_finite",
+            "The model predicts an infinite, undefined or absurdly large value for some row. "
+            "Check the model, or leave out the rows.",
+        )
+        error.file = model.name
+        raise error
+    return prediction
+
+
+def _matrix(group: list[Model], transform: Transform) -> tuple[Floats, Ints]:
+    """The features that these models test, and each feature's row in that matrix."""
+    features = group[0].features
+    used = sorted({index for model in group for index in model.used})
+    slots = np.zeros(len(features), np.int32)
+    slots[used] = np.arange(len(used))
+    matrix = np.empty((len(used), transform.size))
+    with np.errstate(all="ignore"):
+        for slot, index in enumerate(used):
+            matrix[slot] = transform.values(features[index])
+        for index in set(range(len(features))).difference(used):
+            transform.check(features[index])
+    return matrix, slots
+
+
+@kernel()
+def _descend(
+    starts: Ints, children: Ints, feature: Ints, threshold: Floats, missing_left: Mask,
+    is_categorical: Mask, category_keys: Ints, slots: Ints, matrix: Floats, leaves: Array,
+) -> None:  # fmt: skip
+    """A block of rows goes down one level at a time. Without branches, no guess is ever wrong."""
+    nodes = np.empty(_BLOCK, np.uint32)
+    rows = np.empty(_BLOCK, np.uint32)
+    has_categories = is_categorical.any()
+    for tree in range(leaves.shape[0]):
+        root = starts[tree]
+        if feature[root] < 0:
+            leaves[tree] = root
+            continue
+        for first in range(0, leaves.shape[1], _BLOCK):
+            active = min(_BLOCK, leaves.shape[1] - first)
+            for i in range(active):
+                nodes[i], rows[i] = root, first + i
+            while active:
+                kept = 0
+                for i in range(active):
+                    node, row = nodes[i], rows[i]
+                    value = matrix[np.uint32(slots[np.uint32(feature[node])]), row]
+                    left = value <= threshold[node]
+                    if has_categories and is_categorical[node]:
+                        left = False
+                        if 0 <= value < 2**31 and len(category_keys):
+                            key = np.int64(node) << 32 | np.int64(value)
+                            at = min(np.searchsorted(category_keys, key), len(category_keys) - 1)
+                            left = category_keys[at] == key
+                    if np.isnan(value):
+                        left = missing_left[node]
+                    child = np.uint32(children[node, np.uint32(not left)])
+                    leaves[tree, row] = child
+                    nodes[np.uint32(kept)], rows[np.uint32(kept)] = child, row
+                    kept += feature[child] >= 0
+                active = kept

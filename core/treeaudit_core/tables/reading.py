@@ -1,0 +1,140 @@
+"""Choose a file's reader, and turn the columns that the models want into arrays."""
+
+import csv
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..arrays import Array, Floats, Mask
+from ..errors import InputError, about, listing, quote
+from ..files import File
+from ..limits import Budget
+from ..reports import Note, note
+from .cells import BadCell, Categories, Numbers, is_text
+from .columnar import read_data_frame, read_parquet
+from .delimited import read_delimited
+from .header import match_columns, no_rows
+from .records import read_json, read_values, read_workbook
+from .table import Sheet, Table, TableOptions, Text
+from .wanted import Layout
+
+
+def read_table(source: Any, layout: Layout, options: TableOptions, budget: Budget) -> Table:
+    """``source`` is a File, a data frame, an array, or nested lists and dicts."""
+    name = source.name if isinstance(source, File) else "rows"
+    with about(name):
+        try:
+            return _convert(_open(source, layout, budget), name, layout, options, budget)
+        except UnicodeError:
+            raise InputError(
+                "not_utf8",
+                "The file is not UTF-8 text, Parquet or xlsx. Save it as UTF-8 "
+                '(in Excel: "CSV UTF-8"), uncompressed.',
+            ) from None
+        except csv.Error as error:
+            raise InputError("unreadable_table", f"The file is not a table: {error}.") from None
+
+
+def _open(source: Any, layout: Layout, budget: Budget) -> Sheet:
+    if not isinstance(source, File):
+        if hasattr(source, "iloc"):
+            return read_data_frame(source)
+        return read_values(source.tolist() if isinstance(source, np.ndarray) else source)
+    data = memoryview(source.data)
+    head = bytes(data[:256])
+    if head.startswith(b"PAR1"):
+        return read_parquet(data, budget)
+    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(data, layout, budget)
+    if re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[\]{])', head):
+        return read_json(data)
+    if re.fullmatch(rb"[^\n,;]+\.(csv|tsv|txt|jsonl?|parquet|xlsx)", head, re.IGNORECASE):
+        raise InputError(
+            "file_name_sent",
+            f"Only the name {quote(head.decode())} arrived, not the file. "
+            "With curl, put @ before it: -F rows=@rows.csv.",
+        )
+    return read_delimited(data, layout)
+
+
+def _convert(
+    sheet: Sheet, name: str, layout: Layout, options: TableOptions, budget: Budget
+) -> Table:
+    places, target = match_columns(sheet.header, sheet.width, layout)
+    wanted = [c for c in (*layout.columns, target) if c is not None and c.name in places]
+    numbers = Numbers(options.decimal, point_is_usual=not sheet.uses_semicolons)
+    # A column that is only ever tested for being missing may hold anything.
+    texts = {c.name: Categories(c) for c in wanted if c.as_text or not c.as_number}
+    pieces: dict[str, list[Array]] = {column.name: [] for column in wanted}
+    seen, skipped = 0, []
+    for batch in sheet.batches([places[column.name] for column in wanted]):
+        cells = {column.name: _decoded(batch[places[column.name]]) for column in wanted}
+        records = seen + np.arange(len(cells[wanted[0].name]))
+        seen += len(records)
+        if sheet.has_empty_rows and options.empty_rows == "skip" and (empty := _empty(batch)).any():
+            skipped += records[empty].tolist()
+            cells, records = {k: v.filter(~empty) for k, v in cells.items()}, records[~empty]
+        budget.check("max_rows", seen - len(skipped))
+        budget.spend("max_inflated_bytes", 8 * len(records) * len(wanted))
+        numeric = [column for key, column in cells.items() if key not in texts]
+        for key, column in cells.items():
+            try:
+                piece = texts[key].read(column) if key in texts else numbers.read(column, numeric)
+            except BadCell as bad:
+                where = f"{sheet.locate(int(records[bad.index])).capitalize()}, column {quote(key)}"
+                value = quote(column[bad.index].as_py())
+                raise InputError(bad.code, f"{where} has {value}, {bad.why}.") from None
+            pieces[key].append(piece)
+    if seen == len(skipped):
+        raise no_rows()
+    columns: dict[str, Floats | Text] = {}
+    for column in wanted:
+        whole = np.concatenate(pieces.pop(column.name))
+        columns[column.name] = texts[column.name].finish(whole) if column.name in texts else whole
+    notes = _notes(sheet, name, skipped, texts)
+    return Table(seen - len(skipped), columns, notes, target and target.name)
+
+
+def _decoded(cells: pa.Array) -> pa.Array:
+    cells = cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+    is_bytes = pa.types.is_binary(cells.type) or pa.types.is_string_view(cells.type)
+    try:
+        return pc.cast(cells, pa.string()) if is_bytes else cells
+    except pa.ArrowInvalid:
+        raise UnicodeError from None
+
+
+def _empty(batch: dict[int, pa.Array]) -> Mask:
+    empty: Mask = np.ones(len(batch[0]), np.bool_)
+    for cells in batch.values():
+        blank = pc.utf8_is_space(cells).fill_null(True) if is_text(cells) else cells.is_null()
+        empty &= blank.to_numpy(zero_copy_only=False)
+        if not empty.any():
+            break
+    return empty
+
+
+def _notes(sheet: Sheet, name: str, skipped: list[int], texts: dict[str, Categories]) -> list[Note]:
+    notes = []
+    if skipped:
+        notes.append(
+            note(
+                "empty_rows_skipped",
+                f"{name}: {len(skipped):,} rows have only empty cells and were skipped, the first "
+                f"at {sheet.locate(skipped[0])}. If they are cases, send empty_rows=keep.",
+            )
+        )
+    notes += [
+        note(
+            "categories_respelled",
+            f"{name}: in column {quote(column)}, {listing(reader.respelled)} was read as "
+            f"{listing(dict.fromkeys(reader.respelled.values()))}. The model's own library would "
+            "take that spelling for an unknown category.",
+        )
+        for column, reader in texts.items()
+        if reader.respelled
+    ]
+    return notes
