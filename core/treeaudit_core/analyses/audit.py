@@ -1,0 +1,195 @@
+"""The audit report: one model in, a verdict out."""
+
+import sys
+from importlib.metadata import version
+from typing import Any
+
+from ..errors import InputError
+from ..files import File, as_file
+from ..limits import Budget, Limits
+from ..loading import Loaded, hash_of, open_batch
+from ..metrics.training import training_notes
+from ..model import Model
+from ..policy import judge, read_policy
+from ..refit import CannotRefit, Progress, Recipe, recipe_of, refit
+from ..reports import AuditReport, InputHash, Note, note
+from ..tables import Table, TableOptions
+from .common import (
+    Decimal,
+    EmptyRows,
+    Features,
+    check_options,
+    complexity_notes,
+    describe_model,
+    merge_notes,
+    read_rows,
+)
+from .comparison import compare
+from .findings import findings
+from .refit_stability import read_training, refit_section, with_deselected
+from .rules import RuleBook
+
+_LIBRARIES = ("treeaudit", "scikit-learn", "numpy")
+
+
+def audit(
+    model: Any,
+    *,
+    training: Any = None,
+    rows: Any = None,
+    champion: Any = None,
+    policy: Any = None,
+    target: str | None = None,
+    n_refits: int = 100,
+    seed: int = 0,
+    max_depth: int = 3,
+    features: Features = "transformed",
+    decimal: Decimal | None = None,
+    empty_rows: EmptyRows = "skip",
+    workers: int = 1,
+    progress: Progress | None = None,
+    limits: Limits | None = None,
+) -> AuditReport:
+    """Complexity, rules, refit stability, changes from a champion, and a policy's verdict.
+
+    ``workers`` forks that many processes for the refits, and never changes the report.
+    ``progress`` is called with the refits done and the refits asked for.
+    """
+    options: dict[str, Any] = {
+        "target": target, "n_refits": n_refits, "seed": seed, "max_depth": max_depth,
+        "features": features, "decimal": decimal, "empty_rows": empty_rows,
+    }  # fmt: skip
+    check_options(**options, workers=workers)
+    budget, by_source = Budget(limits or Limits()), features == "source"
+    budget.check("max_refits", n_refits)
+    given = {"training": training, "rows": rows, "policy": policy}
+    files = {part: as_file(x, part) or x for part, x in given.items() if x is not None}
+    rules = read_policy(files["policy"], budget) if "policy" in files else None
+
+    batch = open_batch(model, budget)
+    loaded = [batch.read_one("the model")]
+    if champion is not None:
+        loaded.append(open_batch(champion, budget).read_one("the champion"))
+    models = [one.model for one in loaded]
+    reports = [describe_model(one, max_depth) for one in loaded]
+    notes = batch.notes + merge_notes(
+        (m.name, complexity_notes(m, r)) for m, r in zip(models, reports, strict=True)
+    )
+    report: AuditReport = {
+        "verdict": None, "findings": [], "model": reports[0], "rules": None, "structure": None,
+        "stability": None, "comparison": None,
+        "provenance": {"inputs": _hashes(loaded, files), "versions": {}, "options": options},
+        "notes": notes,
+    }  # fmt: skip
+
+    recipe = _recipe(loaded[0], notes) if "training" in files else None
+    tables = _Tables(
+        files, models, recipe, target, TableOptions(decimal, empty_rows), budget, notes
+    )
+    refits: list[Model] = []
+    if recipe and tables.training and tables.cases:
+        options["target"] = tables.training.target
+        notes += tables.training.notes + recipe.notes + training_notes(models[0], tables.training)
+        try:
+            refits = refit(
+                models[0], recipe, tables.training, budget,
+                count=n_refits, seed=seed, workers=workers, progress=progress,
+            )  # fmt: skip
+        except CannotRefit as reason:
+            notes.append(_cannot_refit(str(reason)))
+        else:
+            report["stability"], more = refit_section(
+                models[0], refits, tables.training, tables.cases, max_depth, by_source
+            )
+            notes += more
+    if len(models[0].trees) == 1:
+        book = RuleBook(models[0])
+        report["rules"], report["structure"] = book.rules(), book.structure(refits, by_source)
+        notes += book.notes()
+    else:
+        message = "`rules` and `structure` are null, because no one rule decides in an ensemble."
+        notes.append(note("rules_undefined", message))
+    if champion is not None:
+        report["comparison"], more = compare(
+            (models[1], models[0]), (reports[1], reports[0]), tables.shared, max_depth, by_source
+        )
+        notes += more
+    notes += _unsent(training, champion, policy)
+    boosters = {"xgboost", "lightgbm"}.intersection(models[0].written_by) if refits else ()
+    report["provenance"]["versions"] = {n: version(n) for n in _LIBRARIES} | {
+        name: sys.modules[name].__version__ for name in sorted(boosters)
+    }
+    report["notes"] = list({(n["code"], n["message"]): n for n in notes}.values())
+    report["verdict"] = rules and judge(rules, report, models[0])
+    report["findings"] = findings(report)
+    return report
+
+
+def _cannot_refit(reason: str) -> Note:
+    return note(
+        "cannot_refit", f"`stability` is null. The model cannot be refitted, because {reason}."
+    )
+
+
+def _recipe(loaded: Loaded, notes: list[Note]) -> Recipe | None:
+    try:
+        if loaded.model.n_outputs > 1:
+            raise CannotRefit("it has several outputs")
+        return recipe_of(loaded.state)
+    except CannotRefit as reason:
+        notes.append(_cannot_refit(str(reason)))
+        return None
+
+
+class _Tables:
+    """The tables, read only for the sections that can use them."""
+
+    def __init__(
+        self, files: dict[str, Any], models: list[Model], recipe: Recipe | None,
+        target: str | None, options: TableOptions, budget: Budget, notes: list[Note],
+    ) -> None:  # fmt: skip
+        self.training: Table | None = None
+        self.cases: Table | None = None  # for the submitted model and its refits
+        self.shared: Table | None = None  # for the submitted model and the champion
+        try:
+            if recipe:
+                self.training = read_training(
+                    files["training"], models[:1], target, options, budget
+                )
+                self.cases = self.training
+                if "rows" in files:
+                    wanting = with_deselected(models[:1])
+                    self.cases = read_rows(files["rows"], wanting, options, budget)
+            if len(models) > 1 and "rows" in files:
+                self.shared = read_rows(files["rows"], models, options, budget)
+            elif len(models) > 1 and "training" in files:
+                self.shared = read_training(files["training"], models, target, options, budget)
+        except InputError as error:
+            if error.code != "step_not_run":
+                raise
+            notes.append(note("rows_not_used", f"Figures that need rows are null. {error.detail}"))
+        if "rows" in files and len(models) == 1 and "training" not in files:
+            message = "`rows` was not used: it serves refits and the comparison with a champion."
+            notes.append(note("rows_not_used", message))
+
+
+def _unsent(training: Any, champion: Any, policy: Any) -> list[Note]:
+    parts = {"stability": ("training", training), "comparison": ("champion", champion)}
+    parts["verdict"] = ("policy", policy)
+    return [
+        note(f"no_{part}", f"`{section}` is null, because no `{part}` was sent.")
+        for section, (part, given) in parts.items()
+        if given is None
+    ]
+
+
+def _hashes(loaded: list[Loaded], files: dict[str, Any]) -> list[InputHash]:
+    hashes: list[InputHash] = [
+        {"part": part, "name": one.model.name, "sha256": one.sha256()}
+        for part, one in zip(("models", "champion"), loaded, strict=False)
+    ]
+    for part, file in files.items():
+        is_file = isinstance(file, File)
+        name, sha256 = (file.name, hash_of(file)()) if is_file else (part, None)
+        hashes.append({"part": part, "name": name, "sha256": sha256})
+    return hashes

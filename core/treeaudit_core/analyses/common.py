@@ -1,0 +1,133 @@
+"""What the reports share: their options, the section on each model, and notes on models."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from ..errors import InputError, listing, quote
+from ..files import as_file
+from ..fingerprint import fingerprint
+from ..limits import Budget
+from ..loading import Loaded
+from ..metrics.complexity import measure
+from ..model import Model
+from ..reports import ModelReport, Note, note
+from ..tables import Table, TableOptions, layout_of, read_table
+
+Features = Literal["transformed", "source"]
+Decimal = Literal["point", "comma"]
+EmptyRows = Literal["skip", "keep"]
+
+_CHOICES = {
+    "features": ("transformed", "source"),
+    "on_error": ("fail", "skip"),
+    "decimal": ("point", "comma", None),
+    "empty_rows": ("skip", "keep"),
+}
+_LEAST = {"max_depth": 0, "offset": 0, "limit": 1, "n_refits": 2, "seed": 0, "workers": 1}
+
+
+def check_options(**options: Any) -> None:
+    for name, value in options.items():
+        if name in _CHOICES and value not in _CHOICES[name]:
+            valid = f"one of {listing(_CHOICES[name])}"
+        elif name in _LEAST and value is not None and value < _LEAST[name]:
+            valid = f"{_LEAST[name]} or more"
+        else:
+            continue
+        raise InputError("invalid_option", f"{name} is {quote(value)}. It must be {valid}.")
+
+
+def read_rows(rows: Any, models: Sequence[Model], options: TableOptions, budget: Budget) -> Table:
+    return read_table(as_file(rows, "rows") or rows, layout_of(models), options, budget)
+
+
+def describe_model(loaded: Loaded, max_depth: int) -> ModelReport:
+    model = loaded.model
+    measured, content_hash = measure(model, max_depth), fingerprint(model)
+    trees = list(measured.per_tree())
+    return {
+        "name": model.name,
+        "sha256": loaded.sha256(),
+        "fingerprint": content_hash,
+        "estimator": model.estimator,
+        "task": model.task,
+        "written_by": model.written_by,
+        "n_trees": len(trees),
+        "feature_names": model.feature_names,
+        "complexity": measured.mean(),
+        "totals": {
+            "number_of_features": len({model.features[index].name for index in model.used}),
+            "number_of_rules": sum(tree["number_of_rules"] for tree in trees),
+        },
+        "trees": trees,
+    }
+
+
+def complexity_notes(model: Model, report: ModelReport) -> list[Note]:
+    notes = list(model.notes)
+    if report["complexity"]["weighted_gini"] is None:
+        message = "`weighted_gini` is null, because the leaves hold no weighted class shares."
+        notes.append(note("gini_undefined", message))
+    if report["complexity"]["weighted_average_depth"] is None:
+        message = (
+            "Depth and explanation size are null for a tree that records no rows in its leaves."
+        )
+        notes.append(note("weights_missing", message))
+    if report["n_trees"] > 1:
+        message = (
+            "`complexity` is the mean over the trees. A reader must follow all of them, so judge "
+            "the whole model by `totals`."
+        )
+        notes.append(note("mean_over_trees", message))
+    return notes
+
+
+def merge_notes(by_model: Iterable[tuple[str, Iterable[Note]]]) -> list[Note]:
+    """Say each thing once, with the models that it concerns."""
+    concerned: dict[tuple[str, str], list[str]] = {}
+    count = 0
+    for name, notes in by_model:
+        count += 1
+        for entry in notes:
+            concerned.setdefault((entry["code"], entry["message"]), []).append(name)
+    return [
+        note(code, message if len(names) == count else f"{listing(names, 3)}: {message}")
+        for (code, message), names in concerned.items()
+    ]
+
+
+def require_shared_features(models: Sequence[Model], by_source: bool) -> list[Note]:
+    """Refuse models that cannot be compared, and mention those that only partly can."""
+    distinct = list({model.features: model for model in models}.values())
+    names = [{m.label(i, by_source) for i in range(len(m.features))} for m in distinct]
+    holders: dict[str, int] = {}
+    for own in names:
+        for name in own:
+            holders[name] = holders.get(name, 0) + 1
+    columns = [{column.name for column in model.columns} for model in distinct]
+    for model, own, raw in zip(distinct, names, columns, strict=True):
+        others = [other for other in distinct if other is not model][:1]
+        if others and max(map(holders.__getitem__, own)) == 1 and not _fed_alike(model, others[0]):
+            same_table = raw & {column.name for column in others[0].columns}
+            fix = (
+                "Their pipelines name features differently: compare with features=source."
+                if same_table and not by_source
+                else "Send models fitted on the same columns, all with names or all without."
+            )
+            raise InputError(
+                "no_common_features",
+                f"{model.name} has no feature in common with the others: it has "
+                f"{listing(model.feature_names, 3)}, and {others[0].name} has "
+                f"{listing(others[0].feature_names, 3)}. {fix}",
+            )
+    if any(raw != columns[0] for raw in columns):
+        only = sorted(set.union(*columns) - set.intersection(*columns))
+        message = f"The models do not all take {listing(only)}, which counts as disagreement."
+        return [note("columns_differ", message)]
+    return []
+
+
+def _fed_alike(one: Model, other: Model) -> bool:
+    """Selectors can leave two refits of one pipeline with different columns of one table."""
+    prefixes = [{name.rpartition("__")[0] for name in m.feature_names} for m in (one, other)]
+    return one.columns == other.columns and bool(prefixes[0] & prefixes[1])

@@ -1,0 +1,148 @@
+"""A single tree as a list of rules, and what is wrong with them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Ints, kernel
+from ..conditions import Conditions
+from ..model import Model
+from ..reports import Note, Outcome, RedundantSplit, Rule, Structure, TreeNode, note
+from ..routing import predict
+from .explanations import untraced
+
+FEW_ROWS = 10
+_MOST_LISTED = 5_000
+_LEVELS_DRAWN = 4
+_MIXED = -1
+
+
+@kernel()
+def _fold_up(children: Ints, decision: Ints, leaves: Ints, parent: Ints) -> None:
+    """Give each split its number of leaves, and their decision if they all share one."""
+    for node in range(len(children) - 1, -1, -1):
+        left, right = children[node]
+        if left >= 0:
+            decision[node] = decision[left] if decision[left] == decision[right] else _MIXED
+            leaves[node] = leaves[left] + leaves[right]
+            parent[left] = parent[right] = node
+
+
+class RuleBook:
+    def __init__(self, model: Model) -> None:
+        self._model, trees = model, model.trees
+        self._leaves = np.flatnonzero(trees.feature < 0)
+        self._decision = np.arange(trees.n_nodes)  # a leaf that decides the same way, or _MIXED
+        self._outcomes: dict[int, Outcome] = {}
+        if model.predictor is not None:
+            prediction = predict(model, self._leaves[None].astype(np.int32))
+            _, first, same = np.unique(
+                prediction.values, axis=0, return_index=True, return_inverse=True
+            )
+            self._decision[self._leaves] = self._leaves[first][same.ravel()]
+            outcomes = model.outcomes(prediction._replace(values=prediction.values[first]))
+            self._outcomes = dict(zip(self._leaves[first].tolist(), outcomes, strict=True))
+        self._sizes, self._parent = np.ones(trees.n_nodes, np.int64), np.full(trees.n_nodes, -1)
+        _fold_up(trees.children, self._decision, self._sizes, self._parent)
+        self._total = trees.samples[self._leaves].sum()
+        self._listed = self._leaves[np.argsort(-trees.samples[self._leaves], kind="stable")]
+        self._listed = self._listed[:_MOST_LISTED]
+        is_whole = (self._decision != _MIXED) & (trees.feature >= 0)
+        self._redundant = np.flatnonzero(is_whole & ~(is_whole[self._parent] & (trees.depth > 0)))
+        top = np.flatnonzero(trees.depth <= _LEVELS_DRAWN)
+        self._conditions = Conditions(model, np.concatenate([self._listed, top, self._redundant]))
+
+    def _share(self, node: int) -> float | None:
+        return float(self._model.trees.samples[node] / self._total) if self._total else None
+
+    def _outcome(self, node: int) -> Outcome | None:
+        return self._outcomes.get(int(self._decision[node]))
+
+    def _id(self, node: int) -> int:
+        return int(self._model.trees.library_ids(0, np.array(node)))
+
+    def rules(self) -> list[Rule]:
+        trees = self._model.trees
+        paths = {path.leaf: path.conditions for path in self._conditions.paths([0])}
+        has_purity = trees.classifies and trees.values.shape[1] == 1
+        rules: list[Rule] = []
+        for leaf in self._listed.tolist():
+            flags: Any = ["few_rows"] if trees.samples[leaf] < FEW_ROWS else []
+            if leaf and self._decision[self._parent[leaf]] != _MIXED:
+                flags.append("same_outcome_as_sibling")
+            rules.append(
+                {
+                    "leaf": self._id(leaf),
+                    "conditions": paths[leaf],
+                    "text": "; ".join(condition["text"] for condition in paths[leaf]) or "always",
+                    "rows": float(trees.samples[leaf]),
+                    "share": self._share(leaf),
+                    "outcome": self._outcome(leaf),
+                    "purity": float(trees.values[leaf].max()) if has_purity else None,
+                    "flags": flags,
+                }
+            )
+        return rules
+
+    def structure(self, refits: Sequence[Model], by_source: bool) -> Structure:
+        rows = self._model.trees.samples[self._leaves]
+        redundant: list[RedundantSplit] = [
+            {
+                "node": self._id(node),
+                "text": self._conditions.test(node, 0)["text"],
+                "outcome": self._outcomes[int(self._decision[node])],
+                "leaves": int(self._sizes[node]),
+            }
+            for node in self._redundant.tolist()
+        ]
+        return {
+            "thin_rules": int((rows < FEW_ROWS).sum()),
+            "smallest_rule_rows": float(rows.min()),
+            "redundant_splits": redundant,
+            "nodes": list(self._top(refits, by_source)),
+        }
+
+    def _top(self, refits: Sequence[Model], by_source: bool) -> Iterator[TreeNode]:
+        """Breadth first. Each node comes with the refits that agree down to it, and their node."""
+        model, trees = self._model, self._model.trees
+        queue = [(0, [(refit, 0) for refit in refits])]
+        for node, following in queue:
+            entry: TreeNode = {
+                "node": self._id(node),
+                "depth": int(trees.depth[node]),
+                "share": self._share(node),
+                "test": None,
+                "yes": None,
+                "no": None,
+                "leaves": int(self._sizes[node]),
+                "outcome": self._outcome(node),
+                "kept": None,
+            }
+            if trees.feature[node] >= 0 and trees.depth[node] < _LEVELS_DRAWN:
+                name = model.label(trees.feature[node], by_source)
+                alike = [(r, at) for r, at in following if split_label(r, at, by_source) == name]
+                # A one-hot split reads better from its right side: "is rent", not "is not rent".
+                tests = [self._conditions.test(node, side) for side in (0, 1)]
+                yes = int(
+                    tests[0]["unknown"]
+                    or len(tests[0]["categories"] or ()) > len(tests[1]["categories"] or ())
+                )
+                entry.update({"test": tests[yes]["text"], "yes": len(queue), "no": len(queue) + 1})
+                entry["kept"] = len(alike) / len(refits) if refits else None
+                for side in (yes, 1 - yes):
+                    below = [(r, int(r.trees.children[at, side])) for r, at in alike]
+                    queue.append((int(trees.children[node, side]), below))
+            yield entry
+
+    def notes(self) -> list[Note]:
+        notes = untraced(self._model)
+        if len(self._leaves) > len(self._listed):
+            message = f"`rules` lists the {_MOST_LISTED:,} largest of {len(self._leaves):,} rules."
+            notes.append(note("rules_shortened", message))
+        return notes
+
+
+def split_label(model: Model, node: int, by_source: bool) -> str | None:
+    feature = model.trees.feature[node]
+    return None if feature < 0 else model.label(feature, by_source)

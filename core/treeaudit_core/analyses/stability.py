@@ -1,0 +1,156 @@
+"""The stability report, for models that the caller has already fitted."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from ..errors import InputError, listing
+from ..limits import Budget, Limits
+from ..loading import open_batch
+from ..metrics.agreement import Spread, Votes
+from ..metrics.answers import Survey
+from ..metrics.stability import RowTallies, Shapes, instability
+from ..metrics.structure import Aligned, feature_table, similarity
+from ..model import Model
+from ..reports import FeatureStability, Note, PredictionStability, StabilityReport, note
+from ..tables import TableOptions
+from .common import (
+    Decimal,
+    EmptyRows,
+    Features,
+    check_options,
+    complexity_notes,
+    describe_model,
+    merge_notes,
+    read_rows,
+    require_shared_features,
+)
+
+
+def stability(
+    models: Any,
+    rows: Any = None,
+    *,
+    max_depth: int = 3,
+    features: Features = "transformed",
+    decimal: Decimal | None = None,
+    empty_rows: EmptyRows = "skip",
+    limits: Limits | None = None,
+) -> StabilityReport:
+    """Whether several models, or the members of one forest, read and predict alike.
+
+    ``rows`` is a path, bytes, a File, a data frame or an array.
+    """
+    check_options(max_depth=max_depth, features=features, decimal=decimal, empty_rows=empty_rows)
+    budget = Budget(limits or Limits())
+    batch = open_batch(models, budget)
+    loaded = batch.read_all(with_members=len(batch) == 1)
+    sent = [one.model for one in loaded]
+    kind, compared, notes = _choose(sent, features == "source")
+    shapes = Shapes(Aligned(compared, features == "source"), max_depth)
+    paths = predictions = n_rows = None
+    section: PredictionStability | None = None
+    if rows is None:
+        message = "Path and prediction measures are null, because no `rows` were sent."
+        notes.append(note("no_rows", message))
+    else:
+        table = read_rows(rows, compared, TableOptions(decimal, empty_rows), budget)
+        survey = Survey(shapes.aligned, table)
+        tallies = RowTallies(survey, len(compared))
+        for answers in survey:
+            tallies.add(answers)
+        paths, predictions, n_rows = tallies.paths, tallies.predictions, survey.n_rows
+        notes += survey.notes()
+        if predictions:
+            probability = instability(tallies.probabilities) if tallies.probabilities else None
+            section = {**tallies.by_row(predictions), "probability": probability}
+    reports = [describe_model(one, max_depth) for one in loaded]
+    feature_rows = feature_table(shapes.aligned)
+    notes += misleading(shapes, predictions, feature_rows)
+    notes += merge_notes(
+        (m.name, complexity_notes(m, r)) for m, r in zip(sent, reports, strict=True)
+    )
+    if len({report["fingerprint"] for report in reports}) < len(reports):
+        message = "Some of the models are identical. If they are copies, stability is overstated."
+        notes.append(note("identical_models", message))
+    return {
+        "n_compared": len(compared),
+        "compared": kind,
+        "n_rows": n_rows,
+        "max_depth": max_depth,
+        "models": reports,
+        "explanation": shapes.explanation(paths),
+        "prediction": section,
+        "features": feature_rows,
+        "representative": shapes.distances.most_central(),
+        "similarity": similarity(shapes.counts),
+        "notes": batch.notes + notes,
+    }
+
+
+def _choose(
+    sent: list[Model], by_source: bool
+) -> tuple[Literal["trees", "members", "models"], Sequence[Model], list[Note]]:
+    if len(sent) > 1:
+        notes = require_shared_features(sent, by_source)
+        if all(len(model.trees) == 1 for model in sent):
+            return "trees", sent, notes
+        return "models", sent, [*notes, WHOLE_MODELS]
+    (model,) = sent
+    if len(model.members) < 2:
+        what = "Boosting stages are not independent fits" if model.is_boosted else "It is one tree"
+        error = InputError(
+            "nothing_to_compare",
+            f"{what}, so there is nothing to compare. Send two or more models, or send this one "
+            "with its training data to /v1/audit, which refits it.",
+        )
+        error.file = model.name
+        raise error
+    message = (
+        "The members of one model are compared. They differ by design, in their samples and often "
+        "in the features they may use, so this does not show whether the whole model is stable."
+    )
+    return "members", model.members, [note("members_differ_by_design", message)]
+
+
+WHOLE_MODELS = note(
+    "whole_models_compared",
+    "Ensembles are compared whole, by their mean split counts per tree and their commonest root. "
+    "Averaging hides differences, so do not set these figures beside those of single trees.",
+)
+
+
+def misleading(
+    shapes: Shapes, predictions: Votes | Spread | None, features: list[FeatureStability]
+) -> list[Note]:
+    """Notes on the ways in which these particular figures could be misread."""
+    notes = []
+    if max(np.max(model.trees.depth) for model in shapes.aligned.models) <= 1:
+        message = (
+            "Every tree is a stump or a single leaf. Such trees are easily perfectly stable, which "
+            "says nothing of whether they are useful."
+        )
+        notes.append(note("stumps", message))
+    if uncut := [feature["name"] for feature in features if feature["thresholds"] is None]:
+        message = (
+            f"`thresholds` is null for {listing(uncut, 3)}: no split cuts a quantity there, only "
+            "categories or missing from present."
+        )
+        notes.append(note("no_cut_points", message))
+    if predictions is None:
+        return notes
+    distance = shapes.distances.mean()
+    if isinstance(predictions, Votes):
+        moving = predictions.pairwise()
+        measure = f"two models disagree on {moving:.0%} of rows"
+    else:
+        moving = predictions.share_of_variance()
+        measure = f"{moving:.0%} of the variance in predictions is between models"
+    if distance <= 0.2 and moving >= 0.2:
+        message = f"The structure holds still (Jaccard distance {distance:.2f}), yet {measure}."
+        notes.append(note("stable_structure_unstable_predictions", message))
+    elif distance >= 0.4 and moving <= 0.1:
+        message = f"The structure moves (Jaccard distance {distance:.2f}), although {measure}."
+        notes.append(note("unstable_structure_stable_predictions", message))
+    return notes

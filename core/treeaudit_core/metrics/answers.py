@@ -1,0 +1,108 @@
+"""What several models say of the same rows, with paths and labels numbered alike."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Floats, Ints
+from ..model import Model
+from ..reports import Note, note
+from ..routing import Router, predict
+from ..state import Label
+from ..tables import Table
+from .paths import number_paths
+from .structure import Aligned
+
+
+class Answers(NamedTuple):
+    """Arrays with a row per model and a column per case. Each is None where it is undefined."""
+
+    rows: Ints  # the cases, as numbered in the table
+    paths: Ints | None
+    labels: Ints | None
+    values: Floats | None
+    probabilities: Floats | None  # (models, cases, labels)
+
+
+def _why_incomparable(models: Sequence[Model]) -> str | None:
+    if any(model.predictor is None for model in models):
+        return "some model's predictions cannot be reproduced"
+    if len({model.task for model in models}) > 1:
+        return "the models do different tasks"
+    if any(model.n_outputs > 1 for model in models):
+        return "the models have several outputs"
+    labels = [set(model.classes[0]) for model in models if model.classes]
+    widest = max(labels, key=len, default=set())
+    if not all(own & widest for own in labels):
+        return "the models have no class label in common"
+    return None
+
+
+class Survey:
+    """Routes a table through models. Rows that any of them refuses are left out, and counted."""
+
+    def __init__(self, aligned: Aligned, table: Table) -> None:
+        self._models = models = aligned.models
+        self._table = table
+        self._router = Router(models, table)
+        self._paths, self.n_paths = [], 0
+        if all(len(model.trees) == 1 for model in models):
+            self._paths, self.n_paths = number_paths(aligned)
+        self._obstacle = _why_incomparable(models)
+        own = [model.classes[0] for model in models if model.classes and not self._obstacle]
+        self.labels: list[Label] = list(dict.fromkeys(label for one in own for label in one))
+        number = {label: index for index, label in enumerate(self.labels)}
+        self._positions = [np.array([number[label] for label in one], np.int32) for one in own]
+        self._has_probabilities = bool(own) and models[0].task == "classification"
+        self.n_rows = 0
+
+    def __iter__(self) -> Iterator[Answers]:
+        cells = len(self._models) * (1 + len(self.labels))
+        for rows in self._router.stretches(range(self._table.n_rows), cells):
+            answers = self._ask(rows)
+            self.n_rows += len(answers.rows)
+            if len(answers.rows):
+                yield answers
+        if not self.n_rows:
+            raise self._router.nothing_accepted()
+
+    def _ask(self, rows: slice) -> Answers:
+        shape = (len(self._models), rows.stop - rows.start)
+        paths = np.empty(shape, np.int32) if self._paths else None
+        labels = np.empty(shape, np.int32) if self.labels else None
+        values = None if self._obstacle or self.labels else np.empty(shape)
+        probabilities = np.zeros((*shape, len(self.labels))) if self._has_probabilities else None
+        refused = np.zeros(shape[1], np.bool_)
+        for index, routed in enumerate(self._router.route(rows)):
+            refused |= routed.refused
+            if paths is not None:
+                paths[index] = self._paths[index].take(routed.leaves[0])
+            if self._obstacle:
+                continue
+            prediction = predict(self._models[index], routed.leaves)
+            if values is not None:
+                values[index] = prediction.values[:, 0]
+            if labels is not None:
+                labels[index] = self._positions[index].take(prediction.values[:, 0])
+            if probabilities is not None and prediction.probabilities is not None:
+                probabilities[index][:, self._positions[index]] = prediction.probabilities[:, 0]
+
+        def kept(array: Array | None) -> Array | None:
+            return array if array is None or not refused.any() else array.compress(~refused, axis=1)
+
+        accepted = rows.start + np.flatnonzero(~refused)
+        return Answers(accepted, kept(paths), kept(labels), kept(values), kept(probabilities))
+
+    def notes(self) -> list[Note]:
+        notes = [*self._table.notes, *self._router.notes("They are left out of every measure.")]
+        if not self._paths:
+            message = "Path measures are null, because an ensemble gives a row many paths."
+            notes.append(note("paths_undefined", message))
+        if self._obstacle:
+            message = f"Prediction measures are null, because {self._obstacle}."
+            notes.append(note("prediction_undefined", message))
+        elif not self._has_probabilities:
+            message = "`probability` is null, because the models give no class probabilities."
+            notes.append(note("probability_undefined", message))
+        return notes

@@ -1,0 +1,108 @@
+"""The explanation and prediction sections, from the tallies over models and rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Ints
+from ..reports import ExplanationStability, Instability, RowInstability, StandardErrors
+from .agreement import Spread, Votes, pairwise_error
+from .answers import Answers, Survey
+from .structure import Aligned, distinct_share, jaccard, modal_share
+
+_ROWS_LISTED = 20
+_BINS = 10
+
+
+class RowTallies:
+    def __init__(self, survey: Survey, n_models: int) -> None:
+        self._rows: list[Ints] = []
+        self._survey, self._n_models = survey, n_models
+        self.paths: Votes | None = None
+        self.predictions: Votes | Spread | None = None
+        self.probabilities: Spread | None = None
+
+    def add(self, answers: Answers) -> None:
+        self._rows.append(answers.rows)
+        if answers.paths is not None:
+            self.paths = self.paths or Votes(self._n_models, self._survey.n_paths)
+            self.paths.add(answers.paths)
+        if answers.labels is not None:
+            self.predictions = self.predictions or Votes(self._n_models, len(self._survey.labels))
+            self.predictions.add(answers.labels)
+        if answers.values is not None:
+            self.predictions = self.predictions or Spread(self._n_models)
+            self.predictions.add(answers.values[:, :, None])
+        if answers.probabilities is not None:
+            self.probabilities = self.probabilities or Spread(self._n_models)
+            self.probabilities.add(answers.probabilities)
+
+    def by_row(self, tally: Votes | Spread) -> RowInstability:
+        per_row, rows = tally.per_row(), np.concatenate(self._rows)
+        worst = np.argsort(-per_row, kind="stable")[:_ROWS_LISTED]
+        top = per_row.max() or 1.0
+        if isinstance(tally, Votes):
+            top = 0.5 if top <= 0.5 else 1.0
+        places = np.minimum((per_row / top * _BINS + 1e-9).astype(np.intp), _BINS - 1)
+        return {
+            **instability(tally),
+            "least_stable_rows": [
+                {"row": int(rows[at]), "instability": float(per_row[at])}
+                for at in worst
+                if per_row[at] > 0
+            ],
+            "histogram": [
+                {"lower": float(top * k / _BINS), "upper": float(top * (k + 1) / _BINS), "rows": n}
+                for k, n in enumerate(np.bincount(places, minlength=_BINS).tolist())
+            ],
+        }
+
+
+def instability(tally: Votes | Spread) -> Instability:
+    per_row = tally.per_row()
+    return {
+        "instability_mean": float(per_row.mean()),
+        "instability_p90": float(np.percentile(per_row, 90)),
+        "instability_max": float(per_row.max()),
+        "pairwise_mean": tally.pairwise(),
+    }
+
+
+def instability_errors(tally: Votes | Spread) -> StandardErrors:
+    mean, pairwise = tally.errors()
+    return {"instability_mean": mean, "pairwise_mean": pairwise}
+
+
+@dataclass
+class Shapes:
+    """What the models look like down to ``max_depth``."""
+
+    aligned: Aligned
+    max_depth: int
+
+    def __post_init__(self) -> None:
+        count = len(self.aligned.models)
+        self.counts = [self.aligned.split_counts(index, self.max_depth) for index in range(count)]
+        self.roots = self.aligned.roots()
+        self.distances = jaccard(self.counts)
+
+    def explanation(self, paths: Votes | None) -> ExplanationStability:
+        return {
+            "jaccard_mean": self.distances.mean(),
+            "jaccard_max": self.distances.largest,
+            "distinct_structures": distinct_share(self.counts),
+            "root_agreement": modal_share(self.roots),
+            "path_agreement": float(paths.modal_shares().mean()) if paths else None,
+            "pairwise_path_agreement": paths.pairwise_agreement() if paths else None,
+        }
+
+    def errors(self, paths: Votes | None) -> StandardErrors:
+        roots = Votes(len(self.roots), len(self.aligned.names) + 1)
+        roots.add(np.array(self.roots, np.int32)[:, None] + np.int32(1))
+        path_error, pairwise_path_error = paths.errors() if paths else (None, None)
+        return {
+            "jaccard_mean": pairwise_error(self.distances.totals),
+            "root_agreement": roots.errors()[0],
+            "path_agreement": path_error,
+            "pairwise_path_agreement": pairwise_path_error,
+        }

@@ -1,0 +1,169 @@
+"""Do several models read alike? Everything here compares features by name."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints, kernel
+from ..model import Model
+from ..reports import FeatureStability, Similarity, Thresholds
+
+_MAP_SIZE = 40
+
+
+class Aligned:
+    """Models whose features are numbered alike: equal names, equal numbers."""
+
+    def __init__(self, models: Sequence[Model], by_source: bool) -> None:
+        self.models = models
+        self.by_source = by_source
+        labels = [[model.label(index, by_source) for index in model.used] for model in models]
+        self.names = sorted({label for own in labels for label in own})
+        number = {name: index for index, name in enumerate(self.names)}
+        self.numbers: list[Ints] = []  # per model and feature; the extra last one is a leaf's -1
+        for model, own in zip(models, labels, strict=True):
+            numbers = np.full(len(model.features) + 1, -1, np.int32)
+            numbers[model.used] = [number[label] for label in own]
+            self.numbers.append(numbers)
+
+    def split_counts(self, index: int, max_depth: int | None = None) -> tuple[Ints, Floats]:
+        """The features of one model, ascending, and its splits on each per tree."""
+        trees = self.models[index].trees
+        tested = trees.feature if max_depth is None else trees.feature[trees.depth <= max_depth]
+        counts = np.bincount(self.numbers[index][tested] + 1)[1:]
+        present = counts.nonzero()[0]
+        return present, counts[present] / len(trees)
+
+    def roots(self) -> list[int]:
+        """Each model's commonest root feature, the first by name in a tie, or -1 for a leaf."""
+        return [
+            int(np.bincount(numbers[model.trees.feature[model.trees.starts[:-1]]] + 1).argmax()) - 1
+            for model, numbers in zip(self.models, self.numbers, strict=True)
+        ]
+
+
+class Profiles(NamedTuple):
+    """Each model's split counts, as a sparse matrix."""
+
+    starts: Ints
+    features: Ints
+    counts: Floats
+
+    @classmethod
+    def of(cls, rows: Sequence[tuple[Ints, Floats]]) -> "Profiles":
+        starts = np.cumsum([0, *(len(features) for features, _ in rows)])
+        features, counts = map(np.concatenate, zip(*rows, strict=True))
+        return cls(starts, features, counts)
+
+    def dense(self, width: int) -> Floats:
+        matrix = np.zeros((len(self.starts) - 1, width))
+        matrix[np.repeat(np.arange(len(matrix)), np.diff(self.starts)), self.features] = self.counts
+        return matrix
+
+
+class Distances(NamedTuple):
+    totals: Floats  # each model's summed distance to the others
+    largest: float
+    matrix: Floats  # filled only for a few models
+
+    def mean(self) -> float:
+        return float(self.totals.sum() / len(self.totals) / (len(self.totals) - 1))
+
+    def most_central(self) -> int:
+        """The first of equals, whatever rounding did to their sums."""
+        return int(np.argmax(self.totals <= self.totals.min() + 1e-9))
+
+
+def jaccard(rows: Sequence[tuple[Ints, Floats]]) -> Distances:
+    """1 - sum(min) / sum(max) between every two models, and 0 between two without splits."""
+    size = len(rows) if len(rows) <= _MAP_SIZE else 0
+    totals, matrix = np.zeros(len(rows)), np.zeros((size, size))
+    return Distances(totals, _jaccard(*Profiles.of(rows), totals, matrix), matrix)
+
+
+@kernel()
+def _jaccard(starts: Ints, features: Ints, counts: Floats, totals: Floats, matrix: Floats) -> float:
+    sums = np.zeros(len(totals))
+    own = np.zeros(features.max() + 1 if len(features) else 0)
+    largest = 0.0
+    for i in range(len(totals)):
+        for at in range(starts[i], starts[i + 1]):
+            own[features[at]] = counts[at]
+            sums[i] += counts[at]
+        for j in range(i):
+            shared = 0.0
+            for at in range(starts[j], starts[j + 1]):
+                shared += min(own[features[at]], counts[at])
+            union = sums[i] + sums[j] - shared
+            distance = 1 - shared / union if union > 0 else 0.0
+            totals[i] += distance
+            totals[j] += distance
+            largest = max(largest, distance)
+            if len(matrix):
+                matrix[i, j] = matrix[j, i] = distance
+        own[features[starts[i] : starts[i + 1]]] = 0
+    return largest
+
+
+def distinct_share(rows: Sequence[tuple[Ints, Floats]]) -> float:
+    return len({(features.tobytes(), counts.tobytes()) for features, counts in rows}) / len(rows)
+
+
+def modal_share(roots: Sequence[int]) -> float:
+    return max(Counter(roots).values()) / len(roots)
+
+
+def similarity(rows: Sequence[tuple[Ints, Floats]]) -> Similarity:
+    """A sample of the distances, ordered by going on to the nearest model not yet placed."""
+    chosen = np.unique(np.linspace(0, len(rows) - 1, _MAP_SIZE).round().astype(int))
+    distances = jaccard([rows[index] for index in chosen])
+    order, open_distances = [distances.most_central()], distances.matrix.copy()
+    while len(order) < len(chosen):
+        open_distances[:, order[-1]] = np.inf
+        order.append(int(open_distances[order[-1]].argmin()))
+    matrix = distances.matrix[np.ix_(order, order)]
+    return {"indices": chosen[order].tolist(), "distances": matrix.round(4).tolist()}
+
+
+def feature_table(aligned: Aligned) -> list[FeatureStability]:
+    """Every feature that some model tests, the most often chosen first."""
+    count, width = len(aligned.models), len(aligned.names)
+    profiles = Profiles.of([aligned.split_counts(index) for index in range(count)])
+    chosen = np.bincount(profiles.features, minlength=width) / count
+    splits = np.bincount(profiles.features, profiles.counts, minlength=width) / count
+    at_root = np.bincount(np.array(aligned.roots()) + 1, minlength=width + 1)[1:] / count
+    thresholds = _thresholds(aligned)
+    return [
+        {
+            "name": aligned.names[number],
+            "selection_frequency": float(chosen[number]),
+            "root_frequency": float(at_root[number]),
+            "mean_splits": float(splits[number]),
+            "thresholds": thresholds.get(number),
+        }
+        for number in np.lexsort((-splits, -chosen)).tolist()
+    ]
+
+
+def _thresholds(aligned: Aligned) -> dict[int, Thresholds]:
+    owners, cuts = [], []
+    for model, numbers in zip(aligned.models, aligned.numbers, strict=True):
+        splits = model.trees.feature >= 0
+        owners.append(numbers[model.trees.feature[splits]])
+        cuts.append(model.cut_points(splits.nonzero()[0]))
+    owner, cut = np.concatenate(owners), np.concatenate(cuts)
+    finite = np.abs(cut) < 1e300
+    owner, cut = owner[finite], cut[finite]
+    cut = cut[np.argsort(owner, kind="stable")]
+    sizes = np.bincount(owner)
+    found: dict[int, Thresholds] = {}
+    for number, end in zip(sizes.nonzero()[0].tolist(), np.cumsum(sizes[sizes > 0]), strict=True):
+        own = np.sort(cut[end - sizes[number] : end])
+        places = np.array([0, 0.25, 0.5, 0.75, 1]) * (len(own) - 1)
+        low, q25, median, q75, high = np.interp(places, np.arange(len(own)), own).tolist()
+        found[number] = {
+            "count": len(own), "min": low, "q25": q25, "median": median, "q75": q75, "max": high,
+        }  # fmt: skip
+    return found

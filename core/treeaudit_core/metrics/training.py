@@ -1,0 +1,38 @@
+"""Is this the table that the model was fitted on?"""
+
+import numpy as np
+
+from ..model import Model
+from ..reports import Note, note
+from ..routing import Router
+from ..tables import Table
+
+_TOLERATED_SHARE = 0.01
+
+
+def training_notes(model: Model, table: Table) -> list[Note]:
+    trees, signs = model.trees, []
+    fitted_on = int(trees.samples[0]) if model.sees_every_row else model.training_rows
+    if fitted_on is None:
+        message = "The file does not record its rows, so `training` was not checked against it."
+        return [note("training_not_checked", message)]
+    if fitted_on != table.n_rows:
+        signs.append(f"it has {table.n_rows:,} rows where the model counted {fitted_on:,}")
+    if model.sees_every_row and fitted_on:
+        size = int(trees.starts[1])
+        counts, router = np.zeros(size), Router([model], table)
+        for stretch in router.stretches(range(table.n_rows)):
+            (routed,) = router.route(stretch)
+            counts += np.bincount(routed.leaves[0], minlength=size)
+        expected = np.where(trees.feature[:size] < 0, trees.samples[:size], 0) / fitted_on
+        moved = np.abs(counts / table.n_rows - expected).sum() / 2
+        if moved > _TOLERATED_SHARE:
+            signs.append(f"{moved:.0%} of its rows would have to change leaves to match the counts")
+    if not signs:
+        return []
+    message = (
+        f"`training` does not look like the data that the model was fitted on: {' and '.join(signs)}"
+        ". Agreement with the submitted model then mixes instability with that difference. Rows of "
+        "zero weight and a TargetEncoder's cross-fitting have the same effect."
+    )
+    return [note("training_mismatch", message)]
