@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
-Ints = NDArray[np.integer[Any]]
+Ints = NDArray[Any]  # of whichever width; NumPy's stubs cannot follow that through arithmetic
 Mask = NDArray[np.bool_]
 
 F = TypeVar("F", bound=Callable[..., Any])

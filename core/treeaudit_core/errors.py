@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from itertools import islice
 
+from .reports import Failure
+
 
 class InputError(Exception):
     """The input cannot be used."""
@@ -19,6 +21,9 @@ class InputError(Exception):
     @property
     def detail(self) -> str:
         return f"{self.file}: {self.cause}" if self.file else self.cause
+
+    def as_failure(self) -> Failure:
+        return {"file": self.file, "code": self.code, "detail": self.detail}
 
     def __str__(self) -> str:
         return self.detail

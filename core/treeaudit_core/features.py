@@ -8,7 +8,7 @@ import numpy as np
 
 from .arrays import Floats
 from .operations import REQUIRE_PRESENT, TRUNCATE, Encode, Indicate, Operation, Replace
-from .state import Label
+from .reports import Label
 
 
 @dataclass(frozen=True, eq=False)

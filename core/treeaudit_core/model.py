@@ -6,15 +6,14 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from .arrays import Floats, Ints
+from .arrays import Array, Floats, Ints
 from .features import Column, Feature
-from .reports import Note, Outcome, Task
-from .state import Label
+from .reports import Label, Note, Outcome, Task
 from .tree import LEAF, Trees
 
 
 class Prediction(NamedTuple):
-    values: Floats | Ints  # (rows, outputs): numbers, or positions in the model's classes
+    values: Array  # (rows, outputs): numbers, or positions in the model's classes
     probabilities: Floats | None = None  # (rows, outputs, classes)
     margins: Floats | None = None  # decision_function, which calibration prefers
 
@@ -85,7 +84,7 @@ class Model:
         changed = [index for index in self.used if not self.features[index].keeps_units()]
         if changed:
             order = np.argsort(trees.feature[splits], kind="stable")
-            bounds = np.searchsorted(trees.feature[splits][order], [changed, np.add(changed, 1)])
+            bounds = np.searchsorted(trees.feature[splits][order], np.add(changed, [[0], [1]]))
             for index, start, stop in zip(changed, *bounds, strict=True):
                 own = order[start:stop]
                 points[own] = self.features[index].cut_points(points[own])

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .arrays import Array, Floats, Mask
-from .state import Label
+from .reports import Label
 
 
 def is_missing(values: Array) -> Mask:

@@ -5,8 +5,7 @@ from typing import Literal
 from pydantic import ConfigDict, with_config
 from typing_extensions import TypedDict
 
-from .state import Label
-
+Label = str | int | float | bool
 Task = Literal["classification", "regression", "anomaly_detection"]
 Outcome = Label | list[Label]  # a list if the model has several outputs
 

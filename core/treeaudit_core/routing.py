@@ -155,10 +155,10 @@ def _descend(
                     left = value <= threshold[node]
                     if has_categories and is_categorical[node]:
                         left = False
-                        if 0 <= value < 2**31 and len(category_keys):
+                        if 0 <= value < 2**31:
                             key = np.int64(node) << 32 | np.int64(value)
-                            at = min(np.searchsorted(category_keys, key), len(category_keys) - 1)
-                            left = category_keys[at] == key
+                            at = np.searchsorted(category_keys, key)
+                            left = at < len(category_keys) and category_keys[at] == key
                     if np.isnan(value):
                         left = missing_left[node]
                     child = np.uint32(children[node, np.uint32(not left)])

@@ -14,8 +14,7 @@ import numpy as np
 
 from .arrays import Array
 from .errors import damaged
-
-Label = str | int | float | bool
+from .reports import Label
 
 
 class Named(NamedTuple):

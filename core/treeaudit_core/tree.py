@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,8 +100,8 @@ def build_trees(sources: Sequence[TreeSource], classifies: bool) -> Trees:
     ids = {}
     for index, (source, start) in enumerate(zip(sources, starts.tolist(), strict=False)):
         nodes = source.load()
-        fields = _typed(nodes, source)
-        fault, node = _copy_checked(*fields, source.features, classifies, start, *arrays)
+        arguments: list[Any] = [*_typed(nodes, source), source.features, classifies, start, *arrays]
+        fault, node = _copy_checked(*arguments)
         if fault:
             raise _explain(fault, index, node, nodes, len(source.features))
         for node, codes in sorted((nodes.categories or {}).items()):

@@ -120,7 +120,7 @@ def audit(
         name: sys.modules[name].__version__ for name in sorted(boosters)
     }
     report["notes"] = list({(n["code"], n["message"]): n for n in notes}.values())
-    report["verdict"] = rules and judge(rules, report, models[0])
+    report["verdict"] = judge(rules, report, models[0]) if rules else None
     report["findings"] = findings(report)
     return report
 

@@ -97,7 +97,7 @@ def _row_changes(survey: Survey) -> RowChanges:
     for answers in survey:
         outcome: Array | None = answers.values if answers.labels is None else answers.labels
         if outcome is not None:
-            decided.append(answers.rows[~np.isclose(*outcome, rtol=1e-9, atol=0)])
+            decided.append(answers.rows[~np.isclose(outcome[0], outcome[1], rtol=1e-9, atol=0)])
         if answers.labels is not None:
             differing = answers.labels[:, answers.labels[0] != answers.labels[1]]
             transitions.update(zip(*differing.tolist(), strict=True))

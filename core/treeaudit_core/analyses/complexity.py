@@ -33,6 +33,6 @@ def complexity(
     return {
         "max_depth": max_depth,
         "models": reports,
-        "errors": [{"file": e.file, "code": e.code, "detail": e.detail} for e in batch.errors],
+        "errors": [error.as_failure() for error in batch.errors],
         "notes": batch.notes + merge_notes(notes),
     }

@@ -104,7 +104,7 @@ def _predictions(model: Model, leaves: Ints) -> list[RowExplanation]:
 
 def _paths(model: Model, chosen: list[int], reached: Ints) -> dict[int, TreePath]:
     """One entry for each leaf that some row reaches, shared by those rows."""
-    trees, ids = model.trees, {}
+    trees, ids = model.trees, dict[int, int]()
     for tree, own in zip(chosen, map(np.unique, reached), strict=True):
         ids.update(zip(own.tolist(), trees.library_ids(tree, own).tolist(), strict=True))
     conditions = Conditions(model, np.array(list(ids), np.int64))

@@ -154,7 +154,7 @@ def _tar_members(
                     raise tarfile.ReadError
                 if member.isreg():
                     content = _tar_content(file, stream, member) if _is_model(path) else b""
-                    _add(members, path, partial(memoryview, content))
+                    _add(members, path, partial(_as_is, content))
             # tarfile takes a broken or missing header for the end, which would lose models.
             if stream.read(512) != bytes(512):
                 raise tarfile.ReadError
@@ -163,6 +163,10 @@ def _tar_members(
             "truncated_archive", "The tar archive is cut off or broken. Pack or fetch it again."
         ) from None
     return members
+
+
+def _as_is(content: bytes | memoryview) -> bytes | memoryview:
+    return content
 
 
 def _require_tar(head: bytes) -> None:

@@ -4,6 +4,7 @@ import bz2
 import lzma
 import struct
 import zipfile
+from typing import Any
 
 from isal import isal_zlib
 
@@ -13,6 +14,7 @@ from ..limits import Budget
 
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _LZMA_MEMORY = 128 * 2**20
+_INFLATE_ERROR: Any = isal_zlib.error
 
 
 class Zip:
@@ -60,7 +62,7 @@ class Zip:
             return self._decompress(member.compress_type, packed, most)
         except (
             struct.error, ValueError, OverflowError, OSError, EOFError,
-            isal_zlib.error, lzma.LZMAError,
+            _INFLATE_ERROR, lzma.LZMAError,
         ):  # fmt: skip
             raise damaged(
                 f"Member {quote(member.filename)} cannot be unpacked", "damaged_archive"

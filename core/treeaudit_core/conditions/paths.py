@@ -9,8 +9,7 @@ import numpy as np
 from ..arrays import Ints, kernel
 from ..features import Column
 from ..model import Model
-from ..reports import Condition
-from ..state import Label
+from ..reports import Condition, Label
 from .regions import Region
 from .tracing import Sides, trace_categories, trace_numbers
 from .wording import describe

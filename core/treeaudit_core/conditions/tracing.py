@@ -13,7 +13,7 @@ import numpy as np
 from ..arrays import Array, Floats, Ints, Mask
 from ..features import Feature
 from ..operations import FLOAT32, Bin, Operation
-from ..state import Label
+from ..reports import Label
 from ..transform import run
 from ..tree import Trees
 from .regions import HIGHEST, LOWEST, Edge, Region

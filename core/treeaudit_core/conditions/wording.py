@@ -3,8 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from ..reports import Bounds, Condition
-from ..state import Label
+from ..reports import Bounds, Condition, Label
 from .regions import HIGHEST, LOWEST, Edge, Region
 
 _MOST_LISTED = 12

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Array, Floats, Mask
-from ..reports import AgainstModel, ClassAgreement
-from ..state import Label
+from ..reports import AgainstModel, ClassAgreement, Label
 from .agreement import mean_error
 from .answers import Answers
 

@@ -40,11 +40,12 @@ class Votes:
         _tally(answers, self._counts, self._modes[-1], self._allies, self._decisive)
 
     def modal_shares(self) -> Floats:
-        return np.concatenate(self._modes) / len(self._allies)
+        return np.asarray(np.concatenate(self._modes) / len(self._allies))
 
     def per_row(self) -> Floats:
         """The share of answers off the mode."""
-        return (len(self._allies) - np.concatenate(self._modes)) / len(self._allies)
+        models = len(self._allies)
+        return np.asarray((models - np.concatenate(self._modes)) / models)
 
     def pairwise_agreement(self) -> float:
         models, rows = len(self._allies), sum(map(len, self._modes))

@@ -7,9 +7,8 @@ import numpy as np
 
 from ..arrays import Array, Floats, Ints
 from ..model import Model
-from ..reports import Note, note
+from ..reports import Label, Note, note
 from ..routing import Router, predict
-from ..state import Label
 from ..tables import Table
 from .paths import number_paths
 from .structure import Aligned
@@ -46,7 +45,7 @@ class Survey:
         self._models = models = aligned.models
         self._table = table
         self._router = Router(models, table)
-        self._paths, self.n_paths = [], 0
+        self._paths, self.n_paths = list[Ints](), 0
         if all(len(model.trees) == 1 for model in models):
             self._paths, self.n_paths = number_paths(aligned)
         self._obstacle = _why_incomparable(models)

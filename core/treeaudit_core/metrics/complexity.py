@@ -1,6 +1,7 @@
 """How hard is a tree to read? See docs/metrics.md for the formulas and how each misleads."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -47,7 +48,7 @@ def measure(model: Model, max_depth: int) -> Measured:
         trees.values, trees.classifies, name_of, min(max_depth, trees.n_nodes), metrics,
     )  # fmt: skip
     pairs, bounds = [(names[name], count) for name, count in top.tolist()], [0, *ends.tolist()]
-    return Measured(metrics, [dict(pairs[a:b]) for a, b in zip(bounds, bounds[1:], strict=False)])
+    return Measured(metrics, [dict(pairs[a:b]) for a, b in pairwise(bounds)])
 
 
 @kernel()
@@ -55,7 +56,7 @@ def _measure(
     starts: Ints, children: Ints, feature: Ints, depth: Ints, samples: Floats, weight: Floats,
     values: Floats, classifies: bool, name_of: Ints, max_depth: int, metrics: Floats,
 ) -> tuple[Ints, Ints]:  # fmt: skip
-    """One walk of each tree. Returns (name, count) for the top splits, and where each tree's end."""
+    """One walk of each tree. Returns the top splits as (name, count), and each tree's end."""
     height = depth.max() + 2
     waiting, waiting_test = np.empty(height, np.int32), np.empty(height, np.int32)
     path = np.empty(height, np.int32)  # the (name, side) tests that lead to the current node

@@ -7,7 +7,7 @@ from .structure import Aligned
 
 
 def number_paths(aligned: Aligned) -> tuple[list[Ints], int]:
-    """For each model, the number of the sequence that leads to each node; and how many there are."""
+    """For each model, the number of the sequence that leads to each node; and their count."""
     splits = sum(model.trees.n_nodes for model in aligned.models) // 2
     slots = 1 << (splits + splits // 2).bit_length()
     keys, numbers = np.zeros(slots, np.uint64), np.empty(slots, np.int32)
@@ -23,7 +23,7 @@ def number_paths(aligned: Aligned) -> tuple[list[Ints], int]:
 def _intern(
     children: Ints, feature: Ints, names: Ints, keys: Array, numbers: Ints, count: int, paths: Ints
 ) -> int:
-    """A trie in a hash table that is never full: (sequence, next feature) to the longer sequence."""
+    """A trie in a hash table that is never full: from (sequence, feature) to the longer one."""
     for node in range(len(feature)):
         if feature[node] < 0:
             continue

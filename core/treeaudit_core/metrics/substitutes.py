@@ -35,7 +35,7 @@ def substitutes(aligned: Aligned, table: Table) -> list[Substitutes]:
     varying = busiest[np.ptp(usage[:, busiest], axis=0) > 1e-9]
     if len(varying) < 2:
         return []
-    correlation = np.corrcoef(usage[:, varying].T)
+    correlation = np.asarray(np.corrcoef(usage[:, varying].T))
     # With few refits, chance alone gives large correlations.
     most = min(_MOST_CORRELATION, -2 / np.sqrt(len(usage)))
     sample = table.sample(_ROWS)
@@ -61,7 +61,7 @@ def substitutes(aligned: Aligned, table: Table) -> list[Substitutes]:
 
 
 def _usage(aligned: Aligned) -> Floats:
-    """Splits on each feature in each refit, weighted by rows so that twigs do not drown the root."""
+    """Splits on each feature in each refit, weighted by rows lest twigs drown the root."""
     usage = np.zeros((len(aligned.models), len(aligned.names)))
     for row, (model, numbers) in enumerate(zip(aligned.models, aligned.numbers, strict=True)):
         trees = model.trees

@@ -31,8 +31,8 @@ def training_notes(model: Model, table: Table) -> list[Note]:
     if not signs:
         return []
     message = (
-        f"`training` does not look like the data that the model was fitted on: {' and '.join(signs)}"
-        ". Agreement with the submitted model then mixes instability with that difference. Rows of "
-        "zero weight and a TargetEncoder's cross-fitting have the same effect."
+        "`training` does not look like the data that the model was fitted on: "
+        f"{' and '.join(signs)}. Agreement with the submitted model then mixes instability with "
+        "that difference. Rows of zero weight and a TargetEncoder's cross-fitting also cause this."
     )
     return [note("training_mismatch", message)]

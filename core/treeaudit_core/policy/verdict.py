@@ -52,7 +52,7 @@ def _apart(value: float, limit: float | None) -> str:
 def _forbidden(name: str, model: Model) -> CheckResult:
     """The value is the number of splits that depend on the column."""
     wanted = plain(name)
-    splits, through, tested = 0, [], set()
+    splits, through, tested = 0, [], set[str]()
     is_traceable = model.has_names or wanted in {column.name for column in model.columns}
     for index in model.used:
         feature = model.features[index]

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..features import Feature
 from ..operations import REQUIRE_PRESENT, Bin, Encode, Indicate
-from ..state import Label, State, as_list
+from ..reports import Label
+from ..state import State, as_list
 from .frame import Frame
 from .registry import reads_step
 

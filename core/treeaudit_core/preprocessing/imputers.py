@@ -7,7 +7,8 @@ import numpy as np
 
 from ..features import Feature
 from ..operations import REQUIRE_PRESENT, Indicate, Replace
-from ..state import Label, State
+from ..reports import Label
+from ..state import State
 from .frame import Frame
 from .registry import reads_step
 

@@ -1,4 +1,4 @@
-"""Steps that are not read from their state: run by skops if it trusts them, otherwise only named."""
+"""Steps that are not read from their state: loaded if skops trusts them, or else only named."""
 
 import warnings
 from collections.abc import Iterator

@@ -63,7 +63,7 @@ def read_bagging(state: State, frame: Frame) -> Part:
     # Members were fitted on the positions of the labels.
     committee = committee_of(parts, range(len(classes[0]) if classes else 0))
     note_bootstrap(state, frame)
-    whole = combined(parts, classes, committee and Bagged(committee))
+    whole = combined(parts, classes, Bagged(committee) if committee else None)
     if {feature.name for feature in whole.features} <= {feature.name for feature in inputs}:
         # Bare trees: list every input, in the order given, even one that no member drew.
         seen = {feature.name: feature for feature in whole.features}

@@ -78,7 +78,7 @@ def _calibrated(parts: list[Part], folds: list[State], classes: Classes, frame: 
     elif "xgboost" in libraries and any(isinstance(fold[0], Isotonic) for fold in known):
         unreproducible(frame, "isotonic steps magnify XGBoost's float32 rounding")
         committee = None
-    return combined(parts, classes, committee and Calibrated(committee, known))
+    return combined(parts, classes, Calibrated(committee, known) if committee else None)
 
 
 @reads("sklearn.CalibratedClassifierCV", fitted="calibrated_classifiers_")

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..model import Prediction, Predictor
-from ..state import Label
+from ..reports import Label
 from ..tree import Trees
 from .part import Classes, Part, join
 

@@ -10,8 +10,8 @@ from ..errors import InputError, quote
 from ..features import Feature, OpaqueStep
 from ..model import Predictor
 from ..preprocessing import Frame
-from ..reports import Task
-from ..state import Label, State, as_list
+from ..reports import Label, Task
+from ..state import State, as_list
 from ..tree import TreeSource
 
 Classes = tuple[tuple[Label, ...], ...]

@@ -12,7 +12,8 @@ from ..errors import InputError, quote
 from ..features import Feature
 from ..operations import FLOAT32, TRUNCATE, Encode, Replace
 from ..preprocessing import Frame
-from ..state import Label, State
+from ..reports import Label
+from ..state import State
 from ..tree import LEAF, Nodes, TreeSource
 from . import ubjson
 from .additive import Additive, boosted

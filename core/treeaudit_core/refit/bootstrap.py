@@ -19,7 +19,8 @@ from ..limits import Budget, Limits
 from ..model import Model
 from ..preprocessing.opaque import quietly
 from ..readers.assemble import read_model
-from ..state import Label, Live
+from ..reports import Label
+from ..state import Live
 from ..tables import Table, Text
 from .recipe import CannotRefit, Recipe
 

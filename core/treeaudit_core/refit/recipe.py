@@ -73,7 +73,9 @@ def _estimator(state: State, recipe: Recipe, copies: int) -> Any:
         if isinstance(settings.get(name), int) and ALLOWED[state.key] != "sklearn.linear_model":
             copies *= max(settings[name], 1)
     recipe.trees_per_fit = max(recipe.trees_per_fit, copies)
-    built = factory(**{name: _value(value, recipe, copies) for name, value in settings.items()})
+    built: Any = factory(
+        **{name: _value(value, recipe, copies) for name, value in settings.items()}
+    )
     if state.get("_sklearn_output_config", {}).get("transform", "default") != "default":
         built.set_output(transform="pandas")
     return built
@@ -102,20 +104,28 @@ def _parameter_names(factory: type) -> list[str]:
     ]
 
 
+def _stored(state: State, name: str) -> dict[str, Any]:
+    """A setting under today's name and spelling. Empty if the file leaves it to the default."""
+    found = {}
+    for key in (name, RENAMED.get(name, name)):
+        value = state.get(key, "deprecated")
+        if isinstance(value, str):
+            if value == "deprecated" or (value == "warn" and name != "handle_unknown"):
+                continue  # stand-ins that scikit-learn uses while a default changes
+            value = RESPELLED.get((name, value), value)
+        found = {name: value}
+        if value is not None:
+            break
+    return found
+
+
 def _settings(state: State, factory: type, recipe: Recipe) -> dict[str, Any]:
-    settings = {}
+    settings: dict[str, Any] = {}
     for name in _parameter_names(factory):
         if name in OVERRIDDEN:
             settings[name] = OVERRIDDEN[name]
-            continue
-        for stored in (name, RENAMED.get(name, name)):
-            value = state.get(stored, "deprecated")
-            if name in IGNORED - {"metric"} or settings.get(name) is not None:
-                continue
-            if not isinstance(value, str):
-                settings[name] = value
-            elif value != "deprecated" and (value != "warn" or name == "handle_unknown"):
-                settings[name] = RESPELLED.get((name, value), value)
+        elif name != "verbose":
+            settings |= _stored(state, name)
     if isinstance(settings.get("random_state"), State):
         settings["random_state"] = None  # a generator's state is spent; the audit's seed serves
     if state.package in _BOOSTERS:

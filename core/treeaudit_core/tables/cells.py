@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..arrays import Floats, Ints, Mask
-from ..state import Label
+from ..reports import Label
 from .table import Text
 from .wanted import Wanted
 
@@ -126,7 +126,7 @@ def _not_a_number(index: int) -> BadCell:
     return BadCell(
         index,
         "unreadable_value",
-        "where the model takes a finite number. Correct it, or leave the cell empty if it is missing",
+        "where the model takes a finite number. Correct it, or leave it empty if it is missing",
     )
 
 

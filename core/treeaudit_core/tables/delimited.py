@@ -47,7 +47,7 @@ def _separator(lines: list[str], layout: Layout) -> str:
 
 
 def read_delimited(data: memoryview, layout: Layout) -> Sheet:
-    data = data[3:] if data[:3] == b"\xef\xbb\xbf" else data
+    data = data[3:] if bytes(data[:3]) == b"\xef\xbb\xbf" else data
     lines = list(islice(_text(data), HEAD_ROWS))
     if "\0" in "".join(lines):
         raise UnicodeError
@@ -105,7 +105,7 @@ class _Body:
                 yield dict(enumerate(batch.columns))
         except pa.ArrowInvalid:
             raise self._fault() from None
-        if last and "\n" in last and self._data[-1:] != b'"':  # a quote swallowed the rest
+        if last and "\n" in last and self._data[-1] != ord('"'):  # a quote swallowed the rest
             raise self._fault()
 
     def _skip_if_blank(self, row: pyarrow.csv.InvalidRow) -> str:
@@ -129,7 +129,7 @@ class _Body:
         return f"row {record + 1}"
 
     def _fault(self) -> InputError:
-        line, row = self._lines_above + 1, []
+        line, row = self._lines_above + 1, list[str]()
         for line, row in self._records():  # noqa: B007
             if len(row) != self.width:
                 break

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError, listing, nearest, quote
@@ -137,7 +138,7 @@ def match_columns(
         names = [table.names[i] for i in spare if plain(table.names[i]) not in known]
         if len(names) != 1:
             raise _which_target(names)
-        target = Wanted(names[0].strip(), -1, target.labels, target.as_text)
+        target = replace(target, name=names[0].strip())
     if target.name in found or table.find(target.name) in found.values():
         raise InputError(
             "target_is_feature",

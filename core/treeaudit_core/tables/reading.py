@@ -95,7 +95,7 @@ def _convert(
         whole = np.concatenate(pieces.pop(column.name))
         columns[column.name] = texts[column.name].finish(whole) if column.name in texts else whole
     notes = _notes(sheet, name, skipped, texts)
-    return Table(seen - len(skipped), columns, notes, target and target.name)
+    return Table(seen - len(skipped), columns, notes, target.name if target else None)
 
 
 def _decoded(cells: pa.Array) -> pa.Array:

@@ -145,7 +145,7 @@ def _parse(text: str, first_line: int) -> Any:
 
 
 def read_workbook(data: memoryview, layout: Layout, budget: Budget) -> Sheet:
-    if data[:2] == b"PK":
+    if bytes(data[:2]) == b"PK":
         size = sum(member.file_size for member in Zip(data, budget).members.values())
         budget.spend("max_inflated_bytes", size)
     try:
@@ -171,7 +171,7 @@ def read_workbook(data: memoryview, layout: Layout, budget: Budget) -> Sheet:
     if len(best) > 1 and (matches[best[0]] or layout.width):
         raise InputError(
             "ambiguous_sheet",
-            f"The sheets {listing(best)} could each be the table. Send a workbook with one of them.",
+            f"The sheets {listing(best)} could each be the table. Send a workbook with only one.",
         )
     rows = sheets[best[0]]
     first, has_header = find_header(rows[:HEAD_ROWS], layout)

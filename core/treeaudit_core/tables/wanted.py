@@ -7,7 +7,7 @@ from ..errors import InputError, quote
 from ..features import Feature, opaque_steps
 from ..model import Model
 from ..operations import REQUIRE_PRESENT
-from ..state import Label
+from ..reports import Label
 
 
 @dataclass

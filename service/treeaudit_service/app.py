@@ -1,0 +1,52 @@
+"""The app factory."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CollectorRegistry
+from starlette.middleware.cors import CORSMiddleware
+
+from .monitoring import Monitoring
+from .responses import handle_errors
+from .routes import analyses, jobs, mlflow, operations
+from .runtime import running
+from .schema import DESCRIPTION, build_schema
+from .settings import Settings
+
+
+def create_app(settings: Settings) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with running(settings) as app.state.runtime:
+            yield
+
+    app = FastAPIOffline(
+        title="treeaudit",
+        version=version("treeaudit"),
+        description=DESCRIPTION,
+        root_path=settings.root_path,
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for module in (analyses, jobs, mlflow, operations):
+        app.include_router(module.router)
+    handle_errors(app)
+    app.openapi = cache(partial(build_schema, app))  # type: ignore[method-assign]
+    app.state.metrics = CollectorRegistry()
+    app.add_middleware(Monitoring, registry=app.state.metrics)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST", "DELETE"],
+            allow_headers=["Authorization", "Prefer", "Idempotency-Key", "X-Request-ID"],
+            expose_headers=["Location", "Retry-After", "X-Request-ID", "Preference-Applied"],
+        )
+    return app

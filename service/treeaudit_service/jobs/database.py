@@ -1,0 +1,96 @@
+"""Transactions on SQLite or PostgreSQL, migrated on first use, with failures as problems."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+
+from ..problems import Problem, disk_full
+from ..settings import Settings
+
+_MIGRATION_LOCK = 0x7472_6565  # any number that every process agrees on
+_SQLITE_PRAGMAS = (
+    "auto_vacuum=FULL",  # the file shrinks when jobs are erased
+    "journal_mode=WAL",
+    "synchronous=FULL",  # a commit is on disk before the 202
+    "secure_delete=ON",
+    "journal_size_limit=16777216",
+)
+
+
+def _configure_sqlite(connection: Any, _: Any) -> None:
+    connection.isolation_level = None
+    for pragma in _SQLITE_PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        self._folder = None if settings.database_url else settings.data_dir
+        url = sa.URL.create("sqlite", database=str(settings.data_dir / "jobs.sqlite"))
+        if settings.database_url:
+            url = sa.make_url(settings.database_url.get_secret_value())
+        if url.drivername in ("postgres", "postgresql"):
+            url = url.set(drivername="postgresql+psycopg")
+        self._is_sqlite = url.get_backend_name() == "sqlite"
+        timeout = {"timeout": 30} if self._is_sqlite else {"connect_timeout": 5}
+        self._engine = sa.create_engine(
+            url, connect_args=timeout, pool_pre_ping=not self._is_sqlite, hide_parameters=True
+        )
+        if self._is_sqlite:
+            sa.event.listen(self._engine, "connect", _configure_sqlite)
+        self._migrating = threading.Lock()
+        self._is_migrated = False
+
+    @contextmanager
+    def transaction(self, writes: bool = True) -> Iterator[sa.Connection]:
+        try:
+            with self._migrating:
+                if not self._is_migrated:
+                    self._migrate()
+            with self._begin(writes) as connection:
+                yield connection
+        except sa.exc.IntegrityError:
+            raise
+        except CommandError:
+            detail = "The job store was written by a later release. Upgrade treeaudit."
+            raise Problem(503, "storage_unavailable", detail) from None
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, OSError) as error:
+            cause = getattr(error, "orig", error)
+            if "disk is full" in str(cause) or "No space left" in str(cause):
+                raise disk_full() from None
+            detail = (
+                f"The job store cannot be used ({type(cause).__name__}). Try again, and check the "
+                "service's data directory or database if this goes on."
+            )
+            raise Problem(503, "storage_unavailable", detail) from None
+
+    @contextmanager
+    def _begin(self, writes: bool) -> Iterator[sa.Connection]:
+        with self._engine.begin() as connection:
+            if self._is_sqlite:  # a reader that later writes would fail instead of waiting
+                connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+            yield connection
+
+    def _migrate(self) -> None:
+        if self._folder:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        config = Config()
+        config.set_main_option(
+            "script_location", str(Path(__file__).parent / "migrations").replace("%", "%%")
+        )
+        with self._begin(writes=True) as connection:
+            if not self._is_sqlite:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+        self._is_migrated = True
+
+    def close(self) -> None:
+        self._engine.dispose()

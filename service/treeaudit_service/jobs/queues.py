@@ -1,0 +1,79 @@
+"""How a runner hears of a job. A lost message loses nothing, since upkeep announces it again."""
+
+import threading
+from typing import Protocol
+
+from ..execution.tasks import Task
+from ..logs import log
+from ..problems import Problem
+from ..settings import Settings
+from ..spool import Spool
+from .records import Job
+from .runner import Runner, due_jobs
+from .store import Store
+
+_IDLE_SECONDS = 1
+
+
+class JobQueue(Protocol):
+    def announce(self, identifier: str) -> None: ...
+
+    def check(self) -> None:
+        """Raise a Problem if jobs cannot be handed on."""
+
+    def close(self) -> None: ...
+
+
+class LocalQueue:
+    """Threads of this process, which take jobs straight from the store."""
+
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._store, self._runner = store, Runner(settings, store)
+        self._news = threading.Event()
+        self._threads = [threading.Thread(target=self._work) for _ in range(settings.job_workers)]
+        for thread in self._threads:
+            thread.start()
+
+    def _work(self) -> None:
+        while not self._runner.stopping.is_set():
+            try:
+                for identifier in due_jobs(self._store, 1):
+                    self._runner.run(identifier)
+                    self._news.set()
+            except Problem:
+                pass  # the store is down, which upkeep logs; the lease brings the job back
+            except Exception:
+                log.exception("fault in a job")
+            self._news.wait(_IDLE_SECONDS)
+            self._news.clear()
+
+    def announce(self, identifier: str) -> None:
+        self._news.set()
+
+    def check(self) -> None:
+        if not all(thread.is_alive() for thread in self._threads):
+            raise Problem(503, "not_ready", "A job runner has stopped. Restart the service.")
+
+    def close(self) -> None:
+        self._runner.stopping.set()
+        self._news.set()
+        for thread in self._threads:
+            thread.join()
+        self._runner.close()
+
+
+def open_queue(settings: Settings, store: Store) -> JobQueue:
+    if settings.broker_url is None:
+        return LocalQueue(settings, store)
+    from .cluster import CeleryQueue  # needs the extra `cluster`
+
+    return CeleryQueue(settings)
+
+
+def enqueue(
+    store: Store, queue: JobQueue, owner: str, task: Task, spool: Spool, key: str | None
+) -> Job:
+    job = store.add(owner, task, spool, key)
+    if job["status"] == "queued":
+        queue.announce(job["id"])
+    return job

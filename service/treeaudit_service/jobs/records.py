@@ -1,0 +1,37 @@
+"""A job as callers see it."""
+
+from typing import Literal
+
+from treeaudit_core.reports import Documented
+
+from ..execution.tasks import Analysis
+from ..problems import ProblemDetails
+
+Status = Literal["queued", "running", "succeeded", "failed"]
+
+
+class JobProgress(Documented):
+    """Refits for an audit with training data, and otherwise 0 or 1 of 1."""
+
+    done: int
+    total: int
+
+
+class Job(Documented):
+    id: str
+    analysis: Analysis
+    status: Status
+    progress: JobProgress
+    attempts: int
+    verdict: Literal["pass", "warn", "fail"] | None
+    error: ProblemDetails | None
+    """Why it failed."""
+    created_at: str
+    finished_at: str | None
+    expires_at: str | None
+    """When it will be erased."""
+
+
+class JobPage(Documented):
+    jobs: list[Job]
+    next_cursor: str | None

@@ -1,0 +1,155 @@
+"""Run one job. The local threads and the Celery workers both call Runner.run.
+
+A runner claims a job for a lease, which it renews while it works. If it is killed the lease runs
+out and another takes over. Only the current claim can store an outcome, so a job has just one.
+"""
+
+import contextlib
+import threading
+import time
+import uuid
+from typing import Any
+
+import sqlalchemy as sa
+
+from ..execution.tasks import Result, Task, run_task
+from ..execution.workers import Abandoned, WorkerDied, Workers
+from ..logs import log
+from ..problems import Problem
+from ..settings import Settings
+from ..spool import CHUNK_BYTES, Spool
+from .blobs import discard_blob, read_blob, write_blob
+from .store import UNFINISHED, Store, end_job, failure
+from .tables import jobs
+
+MOST_DEATHS = 3
+MOST_ATTEMPTS = 10
+_NICENESS = 10
+_REPORT_SECONDS = 0.5
+
+
+def due_jobs(store: Store, most: int, overdue_by: float = 0) -> list[str]:
+    """Jobs that wait, or whose runner has gone quiet, the oldest first."""
+    query = sa.select(jobs.c.id).where(UNFINISHED, jobs.c.due_at <= time.time() - overdue_by)
+    with store.database.transaction(writes=False) as connection:
+        return list(connection.scalars(query.order_by(jobs.c.number).limit(most)))
+
+
+class _Claim:
+    """Renews the lease from its own thread, whatever the job is busy with."""
+
+    def __init__(self, store: Store, row: Any, lease: float) -> None:
+        self._store, self._lease = store, lease
+        self.row = row
+        self.is_ours = (jobs.c.id == row.id) & (jobs.c.claim == row.claim)
+        self.progress: tuple[int, int] | None = None
+        self.is_lost = False
+        self._over = threading.Event()
+        threading.Thread(target=self._renew, daemon=True).start()
+
+    def _renew(self) -> None:
+        while not self._over.wait(_REPORT_SECONDS):
+            done, total = self.progress or (0, 1)
+            with contextlib.suppress(Problem):  # the database may be back before the lease ends
+                self.is_lost = not self.update(
+                    due_at=time.time() + self._lease, done=done, total=total
+                )
+
+    def update(self, **values: Any) -> bool:
+        with self._store.database.transaction() as connection:
+            return bool(
+                connection.execute(jobs.update().where(self.is_ours).values(values)).rowcount
+            )
+
+    def close(self) -> None:
+        self._over.set()
+
+
+class Runner:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings, self._store = settings, store
+        self._workers = Workers(
+            settings.job_workers, settings.max_memory_bytes, settings.max_job_seconds, _NICENESS
+        )
+        self._workers.await_start()
+        self.stopping = threading.Event()
+
+    def run(self, identifier: str) -> None:
+        """Does nothing unless the job is due, so a repeated message is harmless."""
+        lease, now = self._settings.job_lease_seconds, time.time()
+        claiming = (
+            jobs.update()
+            .where(jobs.c.id == identifier, UNFINISHED, jobs.c.due_at <= now)
+            .values(status="running", claim=uuid.uuid4().hex, due_at=now + lease, done=0)
+            .values(attempts=jobs.c.attempts + 1)
+            .returning(jobs)
+        )
+        with self._store.database.transaction() as connection:
+            row = None if self.stopping.is_set() else connection.execute(claiming).first()
+        if row is None:
+            return
+        with contextlib.closing(_Claim(self._store, row, lease)) as claim:
+            try:
+                outcome = self._succeed(claim, self._execute(claim))
+            except Abandoned:  # cancelled, taken over, or we are stopping: not the job's fault
+                claim.update(status="queued", claim=None, due_at=0, attempts=row.attempts - 1)
+                outcome = "released"
+            except Problem as problem:
+                outcome = self._fail_or_retry(claim, problem)
+        log.info(
+            "job", extra={"fields": {"job": row.id, "attempt": row.attempts, "outcome": outcome}}
+        )
+
+    def _execute(self, claim: _Claim) -> Result:
+        if claim.row.attempts > MOST_ATTEMPTS:
+            detail = (
+                f"The service was killed {MOST_ATTEMPTS} times while it ran this job. Send less."
+            )
+            raise Problem(503, "interrupted", detail)
+        task = Task.model_validate_json(claim.row.task)
+        task.format, task.enforce = "json", False  # the plain report, from which any form is made
+
+        def watch(progress: tuple[int, int] | None) -> bool:
+            claim.progress = progress
+            return not (claim.is_lost or self.stopping.is_set())
+
+        with Spool() as spool:
+            with self._store.database.transaction(writes=False) as connection:
+                read_blob(connection, claim.row.input_blob, spool)
+            return self._workers.call(run_task, task, spool.payload(), self._settings, watch=watch)
+
+    def _succeed(self, claim: _Claim, result: Result) -> str:
+        database, body = self._store.database, result.body
+        starts = range(0, len(body), CHUNK_BYTES)
+        blob = write_blob(database, (body[start : start + CHUNK_BYTES] for start in starts))
+        total = claim.progress[1] if claim.progress else 1
+        with database.transaction() as connection:
+            stored = end_job(
+                connection, claim.is_ours, status="succeeded", result_blob=blob,
+                verdict=result.verdict, done=total, total=total,
+            )  # fmt: skip
+        if not stored:
+            discard_blob(database, blob)
+        return "succeeded" if stored else "released"
+
+    def _fail_or_retry(self, claim: _Claim, problem: Problem) -> str:
+        attempts, died = claim.row.attempts, isinstance(problem, WorkerDied)
+        deaths = claim.row.worker_deaths + died
+        if problem.code in ("disk_full", "storage_unavailable"):  # accepted work waits for us
+            attempts -= 1
+        if problem.status in (503, 507) and deaths < MOST_DEATHS and attempts < MOST_ATTEMPTS:
+            delay = 0 if died else min(2**claim.row.attempts, 300)
+            claim.update(
+                status="queued", claim=None, due_at=time.time() + delay, attempts=attempts,
+                worker_deaths=deaths,
+            )  # fmt: skip
+            return f"retry after {problem.code}"
+        if died:
+            problem = Problem(503, problem.code, f"Given up after {deaths} tries. {problem.detail}")
+        with self._store.database.transaction() as connection:
+            end_job(connection, claim.is_ours, **failure(problem))
+        return f"failed with {problem.code}"
+
+    def close(self) -> None:
+        self.stopping.set()
+        self._workers.close()

@@ -1,0 +1,176 @@
+"""Jobs as their owners use them: add, look at, cancel and erase."""
+
+import hashlib
+import json
+import re
+import time
+import uuid
+from datetime import UTC, datetime
+from typing import Any, get_args
+
+import sqlalchemy as sa
+
+from ..execution.tasks import Task
+from ..problems import Problem, busy
+from ..settings import Settings
+from ..spool import Spool
+from .blobs import discard_blob, erase_blobs, erase_orphans, read_blob, write_blob
+from .database import Database
+from .records import Job, JobPage, Status
+from .tables import chunks, jobs
+
+UNFINISHED = jobs.c.status.in_(("queued", "running"))
+_SUMMARY = sa.select(*(column for column in jobs.c if column.name != "task"))
+
+
+def end_job(connection: sa.Connection, which: Any, **values: Any) -> bool:
+    """Give an unfinished job its one outcome, and erase its inputs."""
+    ending = jobs.update().where(which, UNFINISHED).values(finished_at=time.time(), claim=None)
+    inputs = connection.scalars(ending.values(values).returning(jobs.c.input_blob)).all()
+    erase_blobs(connection, inputs)
+    return bool(inputs)
+
+
+def failure(problem: Problem) -> dict[str, Any]:
+    return {"status": "failed", "error": json.dumps(problem.body())}
+
+
+def _time(seconds: float | None) -> Any:
+    return seconds and datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        self.database = Database(settings)
+        self._settings = settings
+
+    def add(self, owner: str, task: Task, spool: Spool, key: str | None) -> Job:
+        """Returns once the job and its inputs are on disk."""
+        request = hashlib.sha256(task.model_dump_json(exclude_defaults=True).encode())
+        for chunk in spool.chunks() if key else ():
+            request.update(chunk)
+        if key and (job := self.find(owner, key, request.hexdigest())):
+            return job
+        with self.database.transaction(writes=False) as connection:
+            waiting = connection.scalar(sa.select(sa.func.count()).where(UNFINISHED)) or 0
+        if waiting >= self._settings.max_queued_jobs:
+            raise busy("jobs waiting")
+        blob, now = write_blob(self.database, spool.chunks()), time.time()
+        row = {
+            "id": uuid.uuid4().hex, "owner": owner, "idempotency_key": key and _digest(key),
+            "request_hash": request.hexdigest(), "analysis": task.analysis, "status": "queued",
+            "task": task.model_dump_json(), "input_blob": blob, "done": 0, "total": 1,
+            "attempts": 0, "worker_deaths": 0, "due_at": now, "created_at": now,
+        }  # fmt: skip
+        try:
+            with self.database.transaction() as connection:
+                return self._job(connection.execute(jobs.insert().returning(jobs), row).one())
+        except sa.exc.IntegrityError:  # the same key arrived twice at once
+            discard_blob(self.database, blob)
+            return self.add(owner, task, spool, key)
+
+    def find(self, owner: str, key: str, request_hash: str | None = None) -> Job | None:
+        query = _SUMMARY.where(jobs.c.owner == owner, jobs.c.idempotency_key == _digest(key))
+        with self.database.transaction(writes=False) as connection:
+            row = connection.execute(query).first()
+        if row and request_hash not in (None, row.request_hash):
+            detail = "This Idempotency-Key was used for another request. Use a new key."
+            raise Problem(422, "idempotency_key_reused", detail)
+        return self._job(row) if row else None
+
+    def get(self, owner: str, identifier: str) -> Job:
+        with self.database.transaction(writes=False) as connection:
+            return self._job(self._row(connection, owner, identifier))
+
+    def page(self, owner: str, status: Status | None, limit: int, cursor: str | None) -> JobPage:
+        query = _SUMMARY.where(jobs.c.owner == owner).order_by(jobs.c.number.desc())
+        if status:
+            query = query.where(jobs.c.status == status)
+        if cursor:
+            query = query.where(jobs.c.number < int(cursor))
+        with self.database.transaction(writes=False) as connection:
+            rows = connection.execute(query.limit(limit + 1)).all()
+        following = str(rows[limit - 1].number) if len(rows) > limit else None
+        return {"jobs": [self._job(row) for row in rows[:limit]], "next_cursor": following}
+
+    def result(self, owner: str, identifier: str, into: Spool) -> tuple[Task, str | None]:
+        """Write the stored report, and return the task and verdict; or raise why there is none."""
+        with self.database.transaction(writes=False) as connection:
+            row = self._row(connection, owner, identifier)
+            if row.error:
+                body = json.loads(row.error)
+                raise Problem(body["status"], body["code"], body["detail"], body)
+            if row.status != "succeeded":
+                detail = f"The job is {row.status}. Ask again when it has finished."
+                raise Problem(409, "job_not_finished", detail)
+            task = connection.scalar(sa.select(jobs.c.task).where(jobs.c.id == identifier))
+            read_blob(connection, row.result_blob, into)
+            self._row(connection, owner, identifier)  # not erased while we read
+        return Task.model_validate_json(task or ""), row.verdict
+
+    def cancel(self, owner: str, identifier: str) -> Job:
+        cancelled = Problem(409, "cancelled", "The job was cancelled. Send the request again.")
+        with self.database.transaction() as connection:
+            self._row(connection, owner, identifier)
+            end_job(connection, jobs.c.id == identifier, **failure(cancelled))
+            return self._job(self._row(connection, owner, identifier))
+
+    def delete(self, owner: str, identifier: str) -> None:
+        with self.database.transaction() as connection:
+            self._row(connection, owner, identifier)
+            self._erase(connection, jobs.c.id == identifier)
+
+    def erase_expired(self) -> None:
+        with self.database.transaction() as connection:
+            oldest = time.time() - self._settings.job_retention_seconds
+            self._erase(connection, jobs.c.finished_at < oldest)
+            erase_orphans(connection)
+
+    def counts(self) -> dict[str, int]:
+        with self.database.transaction(writes=False) as connection:
+            query = sa.select(jobs.c.status, sa.func.count()).group_by(jobs.c.status)
+            return dict.fromkeys(get_args(Status), 0) | dict(connection.execute(query).all())
+
+    def check(self) -> None:
+        """Raise unless a write reaches the disk."""
+        blob = uuid.uuid4().hex
+        with self.database.transaction() as connection:
+            connection.execute(
+                chunks.insert().values(blob=blob, position=0, created_at=0, data=b"")
+            )
+            erase_blobs(connection, [blob])
+
+    def close(self) -> None:
+        self.database.close()
+
+    def _erase(self, connection: sa.Connection, which: Any) -> None:
+        some = jobs.c.id.in_(sa.select(jobs.c.id).where(which).limit(1000))
+        erasing = jobs.delete().where(some).returning(jobs.c.input_blob, jobs.c.result_blob)
+        erase_blobs(connection, [blob for row in connection.execute(erasing).all() for blob in row])
+
+    def _row(self, connection: sa.Connection, owner: str, identifier: str) -> Any:
+        query = _SUMMARY.where(jobs.c.id == identifier, jobs.c.owner == owner)
+        if re.fullmatch("[0-9a-f]{32}", identifier) and (row := connection.execute(query).first()):
+            return row
+        raise Problem(
+            404, "not_found", "There is no such job. It may have been deleted, or have expired."
+        )
+
+    def _job(self, row: Any) -> Job:
+        expires = row.finished_at and row.finished_at + self._settings.job_retention_seconds
+        return {
+            "id": row.id,
+            "analysis": row.analysis,
+            "status": row.status,
+            "progress": {"done": row.done, "total": row.total},
+            "attempts": row.attempts,
+            "verdict": row.verdict,
+            "error": row.error and json.loads(row.error),
+            "created_at": _time(row.created_at),
+            "finished_at": _time(row.finished_at),
+            "expires_at": _time(expires),
+        }

@@ -1,0 +1,1 @@
+"""Model registries. Their address and credentials come from the settings alone."""

@@ -1,0 +1,1 @@
+"""The HTTP routes. Each checks its request and hands the work on."""
