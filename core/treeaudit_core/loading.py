@@ -3,13 +3,14 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from .archive.bundles import Archive, find_models
 from .archive.skops import Skops
 from .errors import InputError, LimitError, about, listing
+from .features import Feature
 from .files import File, as_file
 from .limits import Budget
 from .model import Model
@@ -51,7 +52,7 @@ class Batch:
     def read_all(self, with_members: bool = False) -> list[Loaded]:
         loaded = list(self.read(with_members))
         self.raise_errors()
-        return loaded
+        return spelled_alike(loaded)
 
     def read_one(self, role: str) -> Loaded:
         if len(self) > 1:
@@ -102,6 +103,37 @@ class Batch:
             state = file.root()
         versions = {"skops": file.version}
         return Loaded(read_model(name, state, self.budget, versions, with_members), state, sha256)
+
+
+def spelled_alike(loaded: list[Loaded]) -> list[Loaded]:
+    """LightGBM stores "debt ratio" as "debt_ratio". Beside other models it gets their spelling."""
+    is_lightgbm = ["lightgbm" in one.model.written_by for one in loaded]
+    if not any(is_lightgbm):
+        return loaded
+    names = {column.name for one in loaded for column in one.model.columns}
+    spelling = {name.replace(" ", "_"): name for name in sorted(names) if " " in name}
+
+    def respelled(model: Model) -> Model:
+        own = {column.name for column in model.columns}
+        columns = {
+            column: column._replace(name=name)
+            for column in model.columns
+            if (name := spelling.get(column.name)) and name not in own
+        }
+        features = tuple(
+            Feature(columns[f.column].name, columns[f.column], f.operations)
+            if f.column in columns and f.name == f.column.name
+            else f
+            for f in model.features
+        )
+        return replace(
+            model, features=features, columns=tuple(columns.get(c, c) for c in model.columns)
+        )
+
+    return [
+        one._replace(model=respelled(one.model)) if needs_it else one
+        for one, needs_it in zip(loaded, is_lightgbm, strict=True)
+    ]
 
 
 def _fail(error: InputError) -> Archive:

@@ -66,27 +66,30 @@ class Clip(Operation):
 
 
 # NumPy's increasing functions, each with its inverse and the start of its domain.
-CURVES: dict[str, tuple[Any, Any, float | None]] = {
+CURVES: dict[str, tuple[Any, Any, float]] = {
     "log": (np.log, np.exp, 0.0),
     "log2": (np.log2, np.exp2, 0.0),
     "log10": (np.log10, lambda y: 10.0**y, 0.0),
     "log1p": (np.log1p, np.expm1, -1.0),
     "sqrt": (np.sqrt, np.square, 0.0),
-    "exp": (np.exp, np.log, None),
-    "expm1": (np.expm1, np.log1p, None),
+    "exp": (np.exp, np.log, -np.inf),
+    "expm1": (np.expm1, np.log1p, -np.inf),
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Curve(Operation):
+    """Outside its domain NumPy gives NaN, which a tree would take for a missing value."""
+
+    refusal: ClassVar[str] = "a value outside the domain of its logarithm or root"
     name: str
 
     def apply(self, values: Array) -> Array:
-        return np.asarray(CURVES[self.name][0](values))
+        function, _, start = CURVES[self.name]
+        return np.asarray(function(np.maximum(values, start)))
 
-    def knots(self) -> list[float]:
-        start = CURVES[self.name][2]
-        return [] if start is None else [start]
+    def refuses(self, values: Array) -> Mask:
+        return ~np.isfinite(CURVES[self.name][0](values)) & ~np.isnan(values)
 
     def invert(self, outputs: Floats) -> Floats:
         return np.asarray(CURVES[self.name][1](outputs))

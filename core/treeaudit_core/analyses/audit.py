@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import InputError
 from ..files import File, as_file
 from ..limits import Budget, Limits
-from ..loading import Loaded, hash_of, open_batch
+from ..loading import Loaded, hash_of, open_batch, spelled_alike
 from ..metrics.training import training_notes
 from ..model import Model
 from ..policy import judge, read_policy
@@ -70,6 +70,7 @@ def audit(
     loaded = [batch.read_one("the model")]
     if champion is not None:
         loaded.append(open_batch(champion, budget).read_one("the champion"))
+    loaded = spelled_alike(loaded)
     models = [one.model for one in loaded]
     reports = [describe_model(one, max_depth) for one in loaded]
     notes = batch.notes + merge_notes(

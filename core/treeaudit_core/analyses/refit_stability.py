@@ -12,6 +12,7 @@ from ..metrics.selection import selection_stability
 from ..metrics.stability import RowTallies, Shapes, instability, instability_errors
 from ..metrics.structure import Aligned, feature_table, similarity
 from ..metrics.substitutes import substitutes
+from ..metrics.training import weight_notes
 from ..model import Model
 from ..reports import Note, RefitPrediction, RefitProbability, RefitStability, note
 from ..tables import Table, TableOptions, Wanted, layout_of, read_table
@@ -51,6 +52,7 @@ def refit_section(
     selection = selection_stability([chosen for chosen, _ in shapes.counts], len(candidates))
     roots, features = np.array(together.roots()), feature_table(shapes.aligned)
     notes = survey.notes() + misleading(shapes, tallies.predictions, features)
+    notes += weight_notes(model, refits[0])
     if len(model.trees) > 1:
         notes.append(WHOLE_MODELS)
     if selection is None:

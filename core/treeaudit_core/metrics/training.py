@@ -10,6 +10,19 @@ from ..tables import Table
 _TOLERATED_SHARE = 0.01
 
 
+def weight_notes(model: Model, refit: Model) -> list[Note]:
+    def is_weighted(one: Model) -> bool:
+        return not np.array_equal(one.trees.weight, one.trees.samples)
+
+    if is_weighted(refit) or not is_weighted(model):
+        return []
+    message = (
+        "The model was fitted with sample weights, which the file does not hold. The refits have "
+        "none, so agreement with the submitted model is understated."
+    )
+    return [note("sample_weights_lost", message)]
+
+
 def training_notes(model: Model, table: Table) -> list[Note]:
     trees, signs = model.trees, []
     fitted_on = int(trees.samples[0]) if model.sees_every_row else model.training_rows

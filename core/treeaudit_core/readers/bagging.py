@@ -56,7 +56,7 @@ def read_bagging(state: State, frame: Frame) -> Part:
     inputs = inputs_of(state, frame)
     subsets = _subsets(state, len(inputs))
     parts = [
-        _read_member(member, frame.holding([inputs[column] for column in subset]))
+        read_part(member, frame.holding([inputs[column] for column in subset]))
         for member, subset in zip(state["estimators_"], subsets, strict=True)
     ]
     classes = classes_of(state["classes_"]) if state.kind.endswith("Classifier") else None
@@ -76,16 +76,6 @@ def read_bagging(state: State, frame: Frame) -> Part:
             for part, member in zip(parts, committee.members, strict=True)
         ]
     return replace(whole, members=parts, training_rows=recorded_rows(state))
-
-
-def _read_member(member: State, frame: Frame) -> Part:
-    """With bootstrap_features a column can be drawn twice, and is still the same feature."""
-    part = read_part(member, frame)
-    assert isinstance(frame.source, list)
-    if "tree_" not in member or len(part.features) != len(frame.source):
-        return part
-    names = (feature.name for feature in frame.source)
-    return replace(part, features=tuple(map(Feature.named, part.features, names)))
 
 
 def _average_path_length(rows: Array) -> Floats:

@@ -81,10 +81,11 @@ def final_features(frame: Frame, width: int, names: Sequence[Any] | None) -> lis
     features = frame.features(width, names)
     if len({feature.name for feature in features}) == width:
         return features
-    seen: dict[str, int] = {}
+    namesakes: dict[str, dict[Feature, int]] = {}
     unique = []
-    for feature in features:  # a name must mean one feature, or counts would merge
-        seen[feature.name] = count = seen.get(feature.name, 0) + 1
+    for feature in features:  # a name must mean one feature, though bagging may draw that twice
+        others = namesakes.setdefault(feature.name, {})
+        count = others.setdefault(feature, len(others) + 1)
         unique.append(feature if count == 1 else feature.named(f"{feature.name} ({count})"))
     return unique
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError, quote
 from ..features import Feature
-from ..operations import FLOAT32, TRUNCATE, Encode, Replace
+from ..operations import FLOAT32, TRUNCATE, Encode, Operation, Replace
 from ..preprocessing import Frame
 from ..reports import Label
 from ..state import State
@@ -102,16 +102,19 @@ def _features(state: State, learner: Any, model: Any, frame: Frame) -> list[Feat
             return blocked(frame, features, state.kind, f"{why} (encode them in a pipeline step)")
         if labels:
             codes = tuple(map(float, range(len(labels))))
-            features[column] = features[column].then(Encode(tuple(labels), codes, None))
+            encode = Encode((*labels, math.nan), (*codes, math.nan), None)
+            features[column] = features[column].then(encode)
         elif learner["feature_names"] and not features[column].operations and stored is None:
             why = "XGBoost before 3.1 does not store category names (refit with a later one)"
             return blocked(frame, features, state.kind, why)
         else:
             features[column] = features[column].then(TRUNCATE)
-    markers = [float(np.float32(state["missing"] if state["missing"] is not None else np.nan))]
-    markers += [0.0] * frame.sparse  # what a sparse matrix leaves out is missing to XGBoost
-    as_missing = [Replace(marker, math.nan) for marker in markers if marker == marker]
-    return [feature.then(FLOAT32, *as_missing) for feature in features]
+    operations: list[Operation] = [FLOAT32]
+    if frame.sparse:  # what a sparse matrix leaves out is missing to XGBoost
+        operations.insert(0, Replace(0.0, math.nan))
+    if (marker := state["missing"]) is not None and marker == marker:
+        operations.append(Replace(float(np.float32(marker)), math.nan))
+    return [feature.then(*operations) for feature in features]
 
 
 def _start(learner: Any, link: str) -> Array:

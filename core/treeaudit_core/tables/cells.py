@@ -2,14 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Array, Floats, Ints, Mask
 from ..reports import Label
 from .table import Text
 from .wanted import Wanted
@@ -26,6 +27,16 @@ _OTHER = {".": ",", ",": "."}
 class BadCell(Exception):
     def __init__(self, index: int, code: str, why: str) -> None:
         self.index, self.code, self.why = index, code, why
+        self.column = ""
+
+
+@contextmanager
+def in_column(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BadCell as bad:
+        bad.column = name
+        raise
 
 
 def _matches(cells: pa.Array, pattern: str) -> Mask:
@@ -53,39 +64,26 @@ class Numbers:
     def __init__(self, decimal: str | None, point_is_usual: bool) -> None:
         self._mark = {"point": ".", "comma": ",", None: None}[decimal]
         self._point_is_usual = point_is_usual
-        self._took_points = False
 
-    def read(self, cells: pa.Array, neighbours: Iterable[pa.Array]) -> Floats:
-        """``neighbours`` are the batch's number columns, which can show what the mark is."""
-        if not is_text(cells):
-            return _typed(cells)
+    def read(self, batch: dict[str, pa.Array]) -> dict[str, Floats]:
+        """All number columns of a batch at once, since any of them can show what the mark is."""
         if self._mark == "." or (self._mark is None and self._point_is_usual):
             try:
-                values = _finite(pc.cast(_blank_to_null(cells), pa.float64()))
+                values = _each(batch, _plain)
             except pa.ArrowInvalid:
                 pass
             else:
-                if self._mark is None and not self._took_points:
-                    self._took_points = bool((values % 1 > 0).any())
+                if self._mark is None and any((own % 1 > 0).any() for own in values.values()):
+                    self._mark = "."
                 return values
         if self._mark is None:
-            self._mark = self._evident_mark(neighbours)
-        return self._as_written(pc.utf8_lower(pc.utf8_trim_whitespace(cells)))
-
-    def _evident_mark(self, columns: Iterable[pa.Array]) -> str | None:
-        marks = {"."} if self._took_points else set()
-        for column in filter(is_text, columns):
-            cells = pc.utf8_trim_whitespace(column)
-            unclear = _matches(cells, _either_way(".,"))
-            for mark in {".", ","} - marks:
-                shown = rf"^[-+]?\d*[{mark}]\d+$|^[-+]?\d+([{_OTHER[mark]}]\d+)+[{mark}]\d+$"
-                shown += rf"|^[-+]?\d+([{_OTHER[mark]}]\d{{3}}){{2,}}$"
-                if (_matches(cells, shown) & ~unclear).any():
-                    marks.add(mark)
-        self._point_is_usual &= "," not in marks
-        return marks.pop() if len(marks) == 1 else None
+            self._mark = _evident_mark(batch.values())
+        return _each(batch, self._as_written)
 
     def _as_written(self, cells: pa.Array) -> Floats:
+        if not is_text(cells):
+            return _typed(cells)
+        cells = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
         cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
         is_word = pc.is_in(cells, pa.array(TRUTH))
         if pc.any(is_word).as_py():  # only in a column of nothing else: "yes" is no age
@@ -118,8 +116,28 @@ class Numbers:
         return _finite(pc.cast(cells, pa.float64()))
 
 
-def _blank_to_null(cells: pa.Array) -> pa.Array:
-    return cells if cells.null_count else pc.if_else(pc.equal(cells, ""), None, cells)
+def _each(batch: dict[str, pa.Array], read: Callable[[pa.Array], Array]) -> dict[str, Array]:
+    values = {}
+    for name, cells in batch.items():
+        with in_column(name):
+            values[name] = read(cells)
+    return values
+
+
+def _plain(cells: pa.Array) -> Floats:
+    return _finite(pc.cast(cells, pa.float64())) if is_text(cells) else _typed(cells)
+
+
+def _evident_mark(columns: Iterable[pa.Array]) -> str | None:
+    """The mark that some cell can only have as its decimal one. In a mix, commas are the errors."""
+    texts = [pc.utf8_trim_whitespace(column) for column in columns if is_text(column)]
+    for mark, other in _OTHER.items():
+        shown = (
+            rf"^[-+]?(\d*[{mark}]\d+|\d+([{other}]\d+)+[{mark}]\d+|\d+([{other}]\d{{3}}){{2,}})$"
+        )
+        if any((_matches(c, shown) & ~_matches(c, _either_way(".,"))).any() for c in texts):
+            return mark
+    return None
 
 
 def _not_a_number(index: int) -> BadCell:

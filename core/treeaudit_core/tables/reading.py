@@ -13,7 +13,7 @@ from ..errors import InputError, about, listing, quote
 from ..files import File
 from ..limits import Budget
 from ..reports import Note, note
-from .cells import BadCell, Categories, Numbers, is_text
+from .cells import BadCell, Categories, Numbers, in_column, is_text
 from .columnar import read_data_frame, read_parquet
 from .delimited import read_delimited
 from .header import match_columns, no_rows
@@ -79,14 +79,17 @@ def _convert(
             cells, records = {k: v.filter(~empty) for k, v in cells.items()}, records[~empty]
         budget.check("max_rows", seen - len(skipped))
         budget.spend("max_inflated_bytes", 8 * len(records) * len(wanted))
-        numeric = [column for key, column in cells.items() if key not in texts]
-        for key, column in cells.items():
-            try:
-                piece = texts[key].read(column) if key in texts else numbers.read(column, numeric)
-            except BadCell as bad:
-                where = f"{sheet.locate(int(records[bad.index])).capitalize()}, column {quote(key)}"
-                value = quote(column[bad.index].as_py())
-                raise InputError(bad.code, f"{where} has {value}, {bad.why}.") from None
+        try:
+            values = numbers.read({key: own for key, own in cells.items() if key not in texts})
+            for key, reader in texts.items():
+                with in_column(key):
+                    values[key] = reader.read(cells[key])
+        except BadCell as bad:
+            place = sheet.locate(int(records[bad.index])).capitalize()
+            value = quote(cells[bad.column][bad.index].as_py())
+            cause = f"{place}, column {quote(bad.column)} has {value}, {bad.why}."
+            raise InputError(bad.code, cause) from None
+        for key, piece in values.items():
             pieces[key].append(piece)
     if seen == len(skipped):
         raise no_rows()

@@ -1,0 +1,54 @@
+"""Small tables and models that many tests share."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+from examples.make_examples import make_loans, make_pipeline
+from treeaudit_core import InputError
+
+ROOT = Path(__file__).parents[2]
+FIXTURES = ROOT / "tests" / "fixtures"
+
+
+@cache
+def loans():
+    table = make_loans(400)
+    return table.drop(columns="outcome"), table["outcome"]
+
+
+@cache
+def loans_csv():
+    X, y = loans()
+    return X.assign(outcome=y).to_csv(index=False).encode()
+
+
+def loan_pipeline(estimator=None):
+    if estimator is None:
+        estimator = DecisionTreeClassifier(max_depth=3, random_state=0)
+    return make_pipeline(estimator).fit(*loans())
+
+
+def numbers(seed=0, size=200, width=5):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(size, width))
+    return X, (X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(0, 0.5, size) > 0).astype(int)
+
+
+def small_tree(seed=0, **settings):
+    """As it comes, it has 13 nodes and so 7 rules."""
+    settings = {"max_depth": 3, "random_state": 0} | settings
+    return DecisionTreeClassifier(**settings).fit(*numbers(seed))
+
+
+def notes(report):
+    return {note["code"]: note["message"] for note in report["notes"]}
+
+
+def refusal(function, *arguments, **options):
+    with pytest.raises(InputError) as raised:
+        function(*arguments, **options)
+    return raised.value
