@@ -25,7 +25,7 @@ def table(size=10_000):
 @cache
 def forest(trees=100):
     """About 3,000 nodes to a tree."""
-    return RandomForestClassifier(trees, n_jobs=2, random_state=0).fit(*table(12_500))
+    return RandomForestClassifier(trees, n_jobs=2, random_state=0).fit(*table(15_600))
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,7 +86,7 @@ class Feature(NamedTuple):
         return any(isinstance(operation, Indicate) for operation in first)
 
     def keeps_units(self) -> bool:
-        return all(type(operation).invert is Operation.invert for operation in self.operations)
+        return all(map(attrgetter("keeps_units"), self.operations))
 
     def cut_points(self, thresholds: Floats) -> Floats:
         """Thresholds in the column's own units, or NaN if they are not cuts of a quantity."""

@@ -42,6 +42,11 @@ def as_file(source: object, default_name: str) -> File | None:
     return None
 
 
+def open_stream(data: bytes | memoryview) -> Any:
+    """Copying a small buffer costs less than reading it through Python."""
+    return io.BytesIO(data) if len(data) < 2**18 else Stream(data)
+
+
 class Stream(io.RawIOBase):
     """A seekable stream over a buffer. BytesIO would copy it."""
 

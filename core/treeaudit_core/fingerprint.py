@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from .features import OpaqueStep, opaque_steps
+from .features import Feature, OpaqueStep, opaque_steps
+from .limits import Budget
 from .model import Model
 from .state import State
 
 _DEEPEST = 24
+_PLAIN = {int, float, str, bool, type(None)}
 
 
-def fingerprint(model: Model) -> str:
+def fingerprint(model: Model, budget: Budget) -> str:
     trees = model.trees
     digest = hashlib.sha256()
     for array in (
@@ -21,17 +23,21 @@ def fingerprint(model: Model) -> str:
         trees.samples, trees.weight, trees.values, trees.category_keys,
     ):  # fmt: skip
         digest.update(array.data)
-    steps = opaque_steps(model.features)
-    features = [*model.features, *(feature for step in steps for feature in step.inputs or ())]
+    digest.update(content_digest([model.task, model.classes, model.predictor]))
+    digest.update(budget.once(("digest", model.features), lambda: _inputs_digest(model.features)))
+    return digest.hexdigest()
+
+
+def _inputs_digest(final: tuple[Feature, ...]) -> bytes:
+    steps = opaque_steps(final)
+    features = [*final, *(feature for step in steps for feature in step.inputs or ())]
     # One-hot columns share their encoder, so each operation is described once and then numbered.
     operations: dict[object, int] = {}
     chains = [
         (name, column.name, [operations.setdefault(o, len(operations)) for o in chain])
         for name, column, chain in features
     ]
-    digest.update(repr((chains, model.task, model.classes)).encode(errors="replace"))
-    digest.update(content_digest([list(operations), steps, model.predictor]))
-    return digest.hexdigest()
+    return content_digest([ascii(chains), list(operations), steps])
 
 
 def content_digest(value: object) -> bytes:
@@ -42,15 +48,18 @@ def content_digest(value: object) -> bytes:
 
 def _feed(digest: Any, value: object, depth: int) -> None:
     parts: list[object]
-    if isinstance(value, OpaqueStep):
+    if type(value) in _PLAIN:
+        digest.update(ascii(value).encode() + b",")
+        return
+    if isinstance(value, list | tuple):
+        parts = list(value)
+    elif isinstance(value, OpaqueStep):
         parts = [value.digest]
     elif isinstance(value, State):
         names = sorted(set(value.keys()) - {"_sklearn_version"}) if depth < _DEEPEST else []
         parts = [value.kind, *((name, value[name]) for name in names)]
     elif dataclasses.is_dataclass(value):
         parts = [getattr(value, field.name) for field in dataclasses.fields(value)]
-    elif isinstance(value, list | tuple):
-        parts = list(value)
     elif isinstance(value, dict):
         parts = list(value.items())
     elif isinstance(value, np.ndarray):  # field by field, since padding holds stale memory

@@ -1,9 +1,13 @@
 """How much one analysis may ask for, and how much it has used."""
 
 from collections import Counter
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from typing import Any, TypeVar, cast
 
 from .errors import LimitError, NeedsWorker
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +43,7 @@ _WORDING = {
 class Budget:
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
+        self._made: dict[Hashable, Any] = {}
         self._spent: Counter[str] = Counter()
 
     def check(self, limit: str, amount: int, fix: str | None = None) -> None:
@@ -55,6 +60,13 @@ class Budget:
     def spend(self, limit: str, amount: int, fix: str | None = None) -> None:
         self.check(limit, amount, fix)
         self._spent[limit] += amount
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Pay once in an analysis for what its models have in common, such as their features."""
+        made = self._made.get(key)
+        if made is None:
+            made = self._made[key] = make()
+        return cast(T, made)
 
     def check_metadata(self, what: str, size: int) -> None:
         """What becomes Python objects takes many times its size, so it gets a sixteenth."""

@@ -2,29 +2,30 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from .archive.bundles import Archive, find_models
 from .archive.skops import Skops
+from .aside import aside
 from .errors import InputError, LimitError, about, listing
 from .features import Feature
 from .files import File, as_file
+from .fingerprint import fingerprint
 from .limits import Budget
 from .model import Model
 from .readers.assemble import read_model, refusing_malformed
 from .reports import Note, note
 from .state import Live, State
 
-_HASH_ASIDE_BYTES = 2**20
-
 
 class Loaded(NamedTuple):
     model: Model
     state: State
-    sha256: Callable[[], str | None]  # waits, if a large file is still being hashed
+    # Each waits, if a large model is still being hashed on another core.
+    sha256: Callable[[], str | None]
+    fingerprint: Callable[[], str]
 
 
 @dataclass
@@ -94,15 +95,20 @@ class Batch:
             self.notes.append(note("files_ignored", message))
 
     def _load(self, name: str, opener: Callable[[], Archive] | Live, with_members: bool) -> Loaded:
-        if isinstance(opener, Live):
-            return Loaded(read_model(name, opener, self.budget, {}, with_members), opener, _no_hash)
-        archive = opener()
-        sha256 = hash_of(File(name, archive.data))
-        with refusing_malformed():
-            file = Skops(archive.zip, archive.folder)
-            state = file.root()
-        versions = {"skops": file.version}
-        return Loaded(read_model(name, state, self.budget, versions, with_members), state, sha256)
+        state: Any = opener
+        sha256: Callable[[], str | None] = lambda: None  # noqa: E731 - it has no file
+        versions = {}
+        if not isinstance(opener, Live):
+            archive = opener()
+            sha256 = hash_of(File(name, archive.data))
+            with refusing_malformed():
+                file = Skops(archive.zip, archive.folder)
+                state, versions = file.root(), {"skops": file.version}
+        model = read_model(name, state, self.budget, versions, with_members)
+        is_large = model.trees.n_nodes > 20_000
+        return Loaded(
+            model, state, sha256, aside(partial(fingerprint, model, self.budget), is_large)
+        )
 
 
 def spelled_alike(loaded: list[Loaded]) -> list[Loaded]:
@@ -140,22 +146,8 @@ def _fail(error: InputError) -> Archive:
     raise error
 
 
-def _no_hash() -> None:
-    return None
-
-
 def hash_of(file: File) -> Callable[[], str]:
-    """A large file is hashed on another core while it is read."""
-
-    def digest() -> str:
-        return hashlib.sha256(file.data).hexdigest()
-
-    if len(file.data) < _HASH_ASIDE_BYTES:
-        return digest
-    aside = ThreadPoolExecutor(1)
-    future = aside.submit(digest)
-    aside.shutdown(wait=False)
-    return future.result
+    return aside(lambda: hashlib.sha256(file.data).hexdigest(), len(file.data) > 2**20)
 
 
 def open_batch(models: Any, budget: Budget) -> Batch:

@@ -24,6 +24,10 @@ class Operation:
     takes_text: ClassVar[bool] = False
     refusal: ClassVar[str] = ""
 
+    @cached_property
+    def keeps_units(self) -> bool:
+        return type(self).invert is Operation.invert
+
     def apply(self, values: Array) -> Array:
         return values
 

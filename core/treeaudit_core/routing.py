@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from .tables import Table, Text
 from .transform import Oddity, Transform
 
 _CELLS = 2**21  # per stretch, in the largest array made
-_BLOCK = 256
+_LEAST_ROWS = 512
+_BLOCK = 32
 
 
 class Routed(NamedTuple):
@@ -36,7 +37,7 @@ class Router:
             len(model.trees) + len(model.used) + model.trees.values[0].size
             for model in self._models
         )
-        step = max(_CELLS // max(widest, cells_per_row), 2 * _BLOCK)
+        step = max(_CELLS // max(widest, cells_per_row), _LEAST_ROWS)
         return (slice(at, min(at + step, rows.stop)) for at in rows[::step])
 
     def route(self, rows: slice) -> Iterator[Routed]:
@@ -134,35 +135,49 @@ def _descend(
     starts: Ints, children: Ints, feature: Ints, threshold: Floats, missing_left: Mask,
     is_categorical: Mask, category_keys: Ints, slots: Ints, matrix: Floats, leaves: Array,
 ) -> None:  # fmt: skip
-    """A block of rows goes down one level at a time. Without branches, no guess is ever wrong."""
+    """A block of rows goes down a level at a time, without branches that could be mispredicted.
+
+    Indices are unsigned, which spares numba's check for negative ones.
+    """
+    at = np.uint64
+    flat, width = matrix.ravel(), at(matrix.shape[1])
     nodes = np.empty(_BLOCK, np.uint32)
-    rows = np.empty(_BLOCK, np.uint32)
-    has_categories = is_categorical.any()
     for tree in range(leaves.shape[0]):
-        root = starts[tree]
-        if feature[root] < 0:
-            leaves[tree] = root
-            continue
+        root, end = starts[tree], starts[tree + 1]
+        cuts, has_categories = threshold[root:end], is_categorical[root:end].any()
+        # For each node: its row in the matrix, then where to go if left, right or missing.
+        ways = np.zeros((end - root, 4), np.uint32)
+        for node in range(root, end):
+            left, right = children[node, 0], children[node, 1]
+            if left < 0:
+                left = right = node  # a leaf leads to itself
+            else:
+                ways[node - root, 0] = slots[feature[node]]
+            ways[node - root, 1], ways[node - root, 2] = left - root, right - root
+            ways[node - root, 3] = (left if missing_left[node] else right) - root
+        steps = ways.ravel()
         for first in range(0, leaves.shape[1], _BLOCK):
-            active = min(_BLOCK, leaves.shape[1] - first)
-            for i in range(active):
-                nodes[i], rows[i] = root, first + i
-            while active:
-                kept = 0
-                for i in range(active):
-                    node, row = nodes[i], rows[i]
-                    value = matrix[np.uint32(slots[np.uint32(feature[node])]), row]
-                    left = value <= threshold[node]
-                    if has_categories and is_categorical[node]:
-                        left = False
-                        if 0 <= value < 2**31:
-                            key = np.int64(node) << 32 | np.int64(value)
-                            at = np.searchsorted(category_keys, key)
-                            left = at < len(category_keys) and category_keys[at] == key
-                    if np.isnan(value):
-                        left = missing_left[node]
-                    child = np.uint32(children[node, np.uint32(not left)])
-                    leaves[tree, row] = child
-                    nodes[np.uint32(kept)], rows[np.uint32(kept)] = child, row
-                    kept += feature[child] >= 0
-                active = kept
+            size = min(_BLOCK, leaves.shape[1] - first)
+            nodes[:] = 0
+            moved = at(end - root > 1)
+            while moved:
+                moved = at(0)
+                for i in range(size):
+                    here = at(nodes[i])
+                    value = flat[steps[at(4) * here] * width + at(first + i)]
+                    goes_left = value <= cuts[here]
+                    if has_categories and is_categorical[root + np.int64(here)]:
+                        goes_left = _is_listed(category_keys, root + np.int64(here), value)
+                    nodes[i] = steps[at(4) * here + at(1) + at(not goes_left) + at(np.isnan(value))]
+                    moved |= nodes[i] ^ here
+            for i in range(size):
+                leaves[tree, first + i] = root + nodes[i]
+
+
+@kernel()
+def _is_listed(category_keys: Ints, node: Any, value: float) -> bool:
+    if not 0 <= value < 2**31:
+        return False
+    key = node << 32 | np.int64(value)
+    place = np.searchsorted(category_keys, key)
+    return bool(place < len(category_keys) and category_keys[place] == key)

@@ -10,6 +10,7 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CollectorRegistry
 from starlette.middleware.cors import CORSMiddleware
 
+from .execution.tuning import settle
 from .monitoring import Monitoring
 from .responses import handle_errors
 from .routes import analyses, jobs, mlflow, operations
@@ -22,6 +23,7 @@ def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with running(settings) as app.state.runtime:
+            settle()
             yield
 
     app = FastAPIOffline(

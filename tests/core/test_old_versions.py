@@ -6,7 +6,6 @@ from functools import cache
 
 import pytest
 
-
 from tests.support.oracles import assert_explained_as
 from tests.support.samples import FIXTURES, notes
 from treeaudit_core import File, audit, complexity, explanations, stability

@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 from ..errors import InputError, listing, quote
 from ..files import as_file
-from ..fingerprint import fingerprint
 from ..limits import Budget
 from ..loading import Loaded
 from ..metrics.complexity import measure
@@ -43,12 +42,13 @@ def read_rows(rows: Any, models: Sequence[Model], options: TableOptions, budget:
 
 def describe_model(loaded: Loaded, max_depth: int) -> ModelReport:
     model = loaded.model
-    measured, content_hash = measure(model, max_depth), fingerprint(model)
+    measured = measure(model, max_depth)
     trees = list(measured.per_tree())
+    n_features = len({model.features[index].name for index in model.used})
     return {
         "name": model.name,
         "sha256": loaded.sha256(),
-        "fingerprint": content_hash,
+        "fingerprint": loaded.fingerprint(),
         "estimator": model.estimator,
         "task": model.task,
         "written_by": model.written_by,
@@ -56,7 +56,7 @@ def describe_model(loaded: Loaded, max_depth: int) -> ModelReport:
         "feature_names": model.feature_names,
         "complexity": measured.mean(),
         "totals": {
-            "number_of_features": len({model.features[index].name for index in model.used}),
+            "number_of_features": n_features,
             "number_of_rules": sum(tree["number_of_rules"] for tree in trees),
         },
         "trees": trees,

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..aside import aside
 from ..errors import InputError, listing
 from ..limits import Budget, Limits
 from ..loading import open_batch
@@ -48,25 +49,32 @@ def stability(
     loaded = batch.read_all(with_members=len(batch) == 1)
     sent = [one.model for one in loaded]
     kind, compared, notes = _choose(sent, features == "source")
-    shapes = Shapes(Aligned(compared, features == "source"), max_depth)
+    aligned = Aligned(compared, features == "source")
+
+    def on_rows() -> tuple[Survey, RowTallies]:
+        survey = Survey(
+            aligned, read_rows(rows, compared, TableOptions(decimal, empty_rows), budget)
+        )
+        tallies = RowTallies(survey, len(compared))
+        for answers in survey:
+            tallies.add(answers)
+        return survey, tallies
+
+    surveyed = aside(on_rows, is_large=rows is not None)
+    reports = [describe_model(one, max_depth) for one in loaded]
+    shapes, feature_rows = Shapes(aligned, max_depth), feature_table(aligned)
     paths = predictions = n_rows = None
     section: PredictionStability | None = None
     if rows is None:
         message = "Path and prediction measures are null, because no `rows` were sent."
         notes.append(note("no_rows", message))
     else:
-        table = read_rows(rows, compared, TableOptions(decimal, empty_rows), budget)
-        survey = Survey(shapes.aligned, table)
-        tallies = RowTallies(survey, len(compared))
-        for answers in survey:
-            tallies.add(answers)
+        survey, tallies = surveyed()
         paths, predictions, n_rows = tallies.paths, tallies.predictions, survey.n_rows
         notes += survey.notes()
         if predictions:
             probability = instability(tallies.probabilities) if tallies.probabilities else None
             section = {**tallies.by_row(predictions), "probability": probability}
-    reports = [describe_model(one, max_depth) for one in loaded]
-    feature_rows = feature_table(shapes.aligned)
     notes += misleading(shapes, predictions, feature_rows)
     notes += merge_notes(
         (m.name, complexity_notes(m, r)) for m, r in zip(sent, reports, strict=True)

@@ -9,7 +9,7 @@ from typing import Any
 from isal import isal_zlib
 
 from ..errors import InputError, damaged, quote
-from ..files import Stream
+from ..files import open_stream
 from ..limits import Budget
 
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
@@ -22,7 +22,7 @@ class Zip:
         self._data = memoryview(data)
         self.budget = budget
         try:
-            with zipfile.ZipFile(Stream(data)) as directory:
+            with zipfile.ZipFile(open_stream(data)) as directory:
                 self.members = {member.filename: member for member in directory.infolist()}
                 repeated = len(directory.infolist()) != len(self.members)
         except (zipfile.BadZipFile, OSError, ValueError, OverflowError, NotImplementedError):

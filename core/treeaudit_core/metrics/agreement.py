@@ -64,6 +64,7 @@ class Votes:
 def _tally(answers: Ints, counts: Ints, modes: Ints, allies: Ints, decisive: Ints) -> None:
     models = answers.shape[0]
     block = np.empty((16, models), np.uint32)  # transposed a cache line at a time
+    alike = np.empty(models, np.int32)
     for first in range(0, answers.shape[1], 16):
         size = min(16, answers.shape[1] - first)
         for model in range(models):
@@ -75,15 +76,17 @@ def _tally(answers: Ints, counts: Ints, modes: Ints, allies: Ints, decisive: Int
             for model in range(models):
                 counts[row[model]] += 1
             for model in range(models):
-                top = max(top, counts[row[model]])
-                allies[model] += counts[row[model]] - 1
-            for model in range(models):
-                in_modes += counts[row[model]] == top
-            if in_modes == top:
-                for model in range(models):
-                    decisive[model] += counts[row[model]] == top
+                alike[model] = counts[row[model]]
             for model in range(models):
                 counts[row[model]] = 0
+            for model in range(models):  # plain loops over `alike`, which the compiler vectorises
+                top = max(top, alike[model])
+                allies[model] += alike[model] - 1
+            for model in range(models):
+                in_modes += alike[model] == top
+            if in_modes == top:
+                for model in range(models):
+                    decisive[model] += alike[model] == top
             modes[first + i] = top
 
 

@@ -38,6 +38,11 @@ def _why_incomparable(models: Sequence[Model]) -> str | None:
     return None
 
 
+def _own_or_last_leaf(model: Model) -> Ints:
+    nodes = np.arange(model.trees.n_nodes, dtype=np.int32)
+    return np.where(model.trees.feature < 0, nodes, nodes[-1])[None]
+
+
 class Survey:
     """Routes a table through models. Rows that any of them refuses are left out, and counted."""
 
@@ -55,6 +60,12 @@ class Survey:
         self._positions = [np.array([number[label] for label in one], np.int32) for one in own]
         self._has_probabilities = bool(own) and models[0].task == "classification"
         self.n_rows = 0
+        # A tree with fewer nodes than there are rows predicts once for each leaf.
+        self._by_leaf = {
+            index: self._predict(index, _own_or_last_leaf(model))
+            for index, model in enumerate(models)
+            if len(model.trees) == 1 and model.trees.n_nodes < table.n_rows and not self._obstacle
+        }
 
     def __iter__(self) -> Iterator[Answers]:
         cells = len(self._models) * (1 + len(self.labels))
@@ -66,30 +77,44 @@ class Survey:
         if not self.n_rows:
             raise self._router.nothing_accepted()
 
+    def _predict(self, index: int, leaves: Ints) -> tuple[Array, Floats | None]:
+        prediction = predict(self._models[index], leaves)
+        if not self.labels:
+            return prediction.values[:, 0], None
+        positions, shares = self._positions[index], None
+        if prediction.probabilities is not None:
+            shares = np.zeros((leaves.shape[1], len(self.labels)))
+            shares[:, positions] = prediction.probabilities[:, 0]
+        return positions[prediction.values[:, 0]], shares
+
     def _ask(self, rows: slice) -> Answers:
         shape = (len(self._models), rows.stop - rows.start)
         paths = np.empty(shape, np.int32) if self._paths else None
-        labels = np.empty(shape, np.int32) if self.labels else None
-        values = None if self._obstacle or self.labels else np.empty(shape)
-        probabilities = np.zeros((*shape, len(self.labels))) if self._has_probabilities else None
+        outcomes: Array = np.empty(shape, np.int32 if self.labels else np.float64)
+        probabilities = np.empty((*shape, len(self.labels))) if self._has_probabilities else None
         refused = np.zeros(shape[1], np.bool_)
         for index, routed in enumerate(self._router.route(rows)):
             refused |= routed.refused
             if paths is not None:
-                paths[index] = self._paths[index].take(routed.leaves[0])
+                self._paths[index].take(routed.leaves[0], out=paths[index], mode="clip")
             if self._obstacle:
                 continue
-            prediction = predict(self._models[index], routed.leaves)
-            if values is not None:
-                values[index] = prediction.values[:, 0]
-            if labels is not None:
-                labels[index] = self._positions[index].take(prediction.values[:, 0])
-            if probabilities is not None and prediction.probabilities is not None:
-                probabilities[index][:, self._positions[index]] = prediction.probabilities[:, 0]
+            if index in self._by_leaf:
+                for table, into in zip(
+                    self._by_leaf[index], (outcomes, probabilities), strict=True
+                ):
+                    if table is not None and into is not None:
+                        table.take(routed.leaves[0], axis=0, out=into[index], mode="clip")
+            else:
+                outcomes[index], shares = self._predict(index, routed.leaves)
+                if probabilities is not None:
+                    probabilities[index] = shares
 
         def kept(array: Array | None) -> Array | None:
             return array if array is None or not refused.any() else array.compress(~refused, axis=1)
 
+        labels = outcomes if self.labels else None
+        values = None if self._obstacle or self.labels else outcomes
         accepted = rows.start + np.flatnonzero(~refused)
         return Answers(accepted, kept(paths), kept(labels), kept(values), kept(probabilities))
 

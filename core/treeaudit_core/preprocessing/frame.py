@@ -31,6 +31,7 @@ class Context:
     deselected: list[Feature] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
+    _raw: list[Feature] = field(default_factory=list)
 
     def note(self, code: str, message: str) -> None:
         if (entry := note(code, message)) not in self.notes:
@@ -39,10 +40,15 @@ class Context:
     def raw_features(self, names: Sequence[str] | None, width: int) -> list[Feature]:
         if not self.columns:
             self.has_names = names is not None
-            self.columns = [Column(n, i) for i, n in enumerate(names or positional_names(width))]
+            self._raw = self.budget.once(("raw", width, *(names or ())), lambda: _raw(names, width))
+            self.columns = [feature.column for feature in self._raw]
         if len(self.columns) != width:
             raise damaged(f"Parts of the model expect {len(self.columns)} and {width} columns")
-        return [Feature(column.name, column) for column in self.columns]
+        return list(self._raw)
+
+
+def _raw(names: Sequence[str] | None, width: int) -> list[Feature]:
+    return [Feature(n, Column(n, i)) for i, n in enumerate(names or positional_names(width))]
 
 
 @dataclass(frozen=True)

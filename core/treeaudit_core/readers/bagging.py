@@ -6,7 +6,6 @@ import numpy as np
 
 from ..arrays import Array, Floats, Ints
 from ..errors import damaged
-from ..features import Feature
 from ..model import Prediction
 from ..preprocessing import Frame
 from ..state import State
@@ -102,7 +101,7 @@ class Isolation:
 @reads("sklearn.IsolationForest", fitted="estimators_")
 def read_isolation_forest(state: State, frame: Frame) -> Part:
     trees = state["estimators_"]
-    features = as_cart_sees(inputs_of(state, frame), takes_missing(trees[0]))
+    features = as_cart_sees(state, frame, takes_missing(trees[0]))
     subsets = _subsets(state, len(features))
     sources = [tree_source(tree, frame, own) for tree, own in zip(trees, subsets, strict=True)]
     predictor = Isolation(float(state["max_samples_"]), float(state["offset_"]))

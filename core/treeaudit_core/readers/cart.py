@@ -66,10 +66,13 @@ def _load(packed: Any, values: Any) -> Nodes:
     )
 
 
-def as_cart_sees(inputs: Sequence[Feature], takes_missing: bool) -> tuple[Feature, ...]:
+def as_cart_sees(state: State, frame: Frame, takes_missing: bool) -> tuple[Feature, ...]:
     """CART rounds its input to float32, and compares that with a float64 threshold."""
     operations = (FLOAT32,) if takes_missing else (REQUIRE_PRESENT, FLOAT32)
-    return tuple(feature.then(*operations) for feature in inputs)
+    inputs = tuple(inputs_of(state, frame))
+    return frame.context.budget.once(
+        (operations, inputs), lambda: tuple(feature.then(*operations) for feature in inputs)
+    )
 
 
 def takes_missing(tree: State, since: tuple[int, int] = (1, 3)) -> bool:
@@ -126,7 +129,7 @@ class LeafMean:
 
 
 def _averaged(state: State, trees: list[State], frame: Frame, since: tuple[int, int]) -> Part:
-    features = as_cart_sees(inputs_of(state, frame), takes_missing(trees[0], since))
+    features = as_cart_sees(state, frame, takes_missing(trees[0], since))
     identity = np.arange(len(features))
     sources = [tree_source(tree, frame, identity) for tree in trees]
     classifies = state.kind.endswith("Classifier")

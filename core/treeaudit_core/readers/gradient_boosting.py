@@ -7,7 +7,7 @@ from ..preprocessing import Frame
 from ..state import State
 from .additive import Additive, boosted
 from .cart import as_cart_sees, require_values, tree_source
-from .part import Part, classes_of, inputs_of, reads, unreproducible
+from .part import Part, classes_of, reads, unreproducible
 
 
 def _start(state: State, width: int, steepness: float) -> Floats | None:
@@ -30,7 +30,7 @@ def _start(state: State, width: int, steepness: float) -> Floats | None:
     "sklearn.GradientBoostingClassifier", "sklearn.GradientBoostingRegressor", fitted="estimators_"
 )
 def read_gradient_boosting(state: State, frame: Frame) -> Part:
-    features = as_cart_sees(inputs_of(state, frame), takes_missing=False)
+    features = as_cart_sees(state, frame, takes_missing=False)
     rounds, identity = state["estimators_"], np.arange(len(features))
     sources = [tree_source(tree, frame, identity) for trees in rounds for tree in trees]
     require_values(sources, (1, 1))

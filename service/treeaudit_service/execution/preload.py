@@ -1,6 +1,5 @@
 """Imported once by the process that workers are forked from, so that each starts warm."""
 
-import gc
 import os
 
 # Set before the libraries load. Work is spread over processes, and idle threads of BLAS and
@@ -8,7 +7,7 @@ import os
 os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
 
-from . import tasks, warm_up, workers  # noqa: F401
+from . import tasks, tuning, warm_up, workers  # noqa: F401
 
 warm_up.warm_up()
-gc.freeze()  # the collector would otherwise write to, and so copy, every shared page
+tuning.settle()
