@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CollectorRegistry
 from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .execution.tuning import settle
 from .monitoring import Monitoring
@@ -17,6 +18,17 @@ from .routes import analyses, jobs, mlflow, operations
 from .runtime import running
 from .schema import DESCRIPTION, build_schema
 from .settings import Settings
+
+
+def _restoring_prefix(app: ASGIApp, prefix: str) -> ASGIApp:
+    """Starlette expects the prefix in the path, and most proxies strip it."""
+
+    async def call(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and not scope["path"].startswith(f"{prefix}/"):
+            scope["path"] = prefix + ("/" if scope["path"] == prefix else scope["path"])
+        await app(scope, receive, send)
+
+    return call
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -43,6 +55,8 @@ def create_app(settings: Settings) -> FastAPI:
     app.openapi = cache(partial(build_schema, app))  # type: ignore[method-assign]
     app.state.metrics = CollectorRegistry()
     app.add_middleware(Monitoring, registry=app.state.metrics)
+    if settings.root_path:
+        app.add_middleware(_restoring_prefix, prefix=settings.root_path)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

@@ -8,6 +8,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from examples.make_examples import make_loans, make_pipeline
+from tests.support.archives import saved
 from treeaudit_core import InputError
 
 ROOT = Path(__file__).parents[2]
@@ -52,3 +53,16 @@ def refusal(function, *arguments, **options):
     with pytest.raises(InputError) as raised:
         function(*arguments, **options)
     return raised.value
+
+
+def slow_audit(n_refits=1000):
+    """The arguments of a request that keeps a worker busy for many seconds."""
+    model = saved(loan_pipeline())
+    return {"models": model, "training": loans_csv(), "params": {"n_refits": n_refits}}
+
+
+def problem(response):
+    """The status and code of a refusal."""
+    assert response.headers["content-type"] == "application/problem+json"
+    assert response.json()["status"] == response.status_code
+    return response.status_code, response.json()["code"]

@@ -1,0 +1,98 @@
+import re
+import socket
+
+import pytest
+
+from tests.support.archives import saved
+from tests.support.samples import loan_pipeline, loans_csv, problem, small_tree
+from tests.support.servers import Service
+
+TREE = saved(small_tree())
+ALICE, BOB = ({"Authorization": f"Bearer {key}"} for key in ("first-secret", "second-secret"))
+PORTAL = "https://portal.example"
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    settings = {
+        "api_keys": "first-secret, second-secret",
+        "cors_origins": PORTAL,
+        "root_path": "/audit",
+    }
+    with Service(tmp_path_factory.mktemp("data"), workers=1, **settings) as service:
+        yield service
+
+
+def test_every_route_but_the_probes_and_the_webhook_needs_a_key(guarded):
+    answers = {
+        (method, path): guarded.http.request(method, path.replace("{id}", "1")).status_code
+        for path, operations in guarded.http.get("/openapi.json").json()["paths"].items()
+        for method in operations
+    }
+    assert {path: status for (_, path), status in answers.items() if status != 401} == {
+        "/healthz": 200,
+        "/readyz": 200,
+        "/v1/mlflow/webhook": 404,
+    }
+    for wrong in ("Bearer first", "Basic first-secret", "Bearer", "Bearer é".encode()):
+        assert problem(guarded.post("complexity", {"Authorization": wrong}, models=TREE))[0] == 401
+    assert guarded.post("complexity", BOB, models=TREE).is_success
+
+
+def test_the_key_is_checked_before_the_body_is_read(guarded):
+    with socket.create_connection(("127.0.0.1", guarded.port), 30) as connection:
+        connection.sendall(b"POST /v1/audit HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n")
+        assert connection.recv(12) == b"HTTP/1.1 401"
+
+
+def test_a_job_belongs_to_the_key_that_made_it(guarded):
+    key = {"Idempotency-Key": "same"}
+    job = guarded.submit("complexity", ALICE | key, models=TREE)
+    assert job.startswith("/audit/v1/jobs/")
+    assert guarded.finished(job, ALICE)["status"] == "succeeded"
+    for method, path in (
+        ("GET", job),
+        ("GET", f"{job}/result"),
+        ("POST", f"{job}/cancel"),
+        ("DELETE", job),
+    ):
+        assert guarded.http.request(method, path, headers=BOB).status_code == 404
+    assert guarded.http.get("/v1/jobs", headers=BOB).json()["jobs"] == []
+    assert guarded.submit("complexity", BOB | key, models=TREE) != job
+
+
+def test_keys_and_row_values_stay_out_of_the_log(guarded):
+    rows = loans_csv() + b"confidential,1,1,1,1,own,male,approved\n"
+    response = guarded.post(
+        "explanations", ALICE, {"limit": 1}, models=saved(loan_pipeline()), rows=rows
+    )
+    assert "confidential" in response.text
+    guarded.http.get("/first-secret?key=first-secret")
+    guarded.http.get("/healthz")
+    assert not re.search("secret|confidential", guarded.log())
+
+
+def test_only_the_listed_origins_may_call_from_a_browser(guarded):
+    def allowed(origin):
+        asking = {
+            "Origin": origin,
+            "Access-Control-Request-Method": "POST",
+            "Access-Control-Request-Headers": "authorization,prefer",
+        }
+        return guarded.http.options("/v1/audit", headers=asking).headers.get(
+            "access-control-allow-origin"
+        )
+
+    assert (allowed(PORTAL), allowed("https://other.example")) == (PORTAL, None)
+
+
+@pytest.mark.parametrize("proxy_strips_prefix", [True, False])
+def test_the_docs_load_only_from_us_under_the_prefix(guarded, proxy_strips_prefix):
+    page = guarded.http.get("/docs" if proxy_strips_prefix else "/audit/docs").text
+    links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", page)
+    assert len(links) >= 3
+    for link in links:
+        assert link.startswith("/audit/")
+        assert guarded.http.get(
+            link.removeprefix("/audit") if proxy_strips_prefix else link
+        ).is_success

@@ -1,0 +1,91 @@
+import shutil
+import sqlite3
+import time
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from tests.support.samples import FIXTURES
+from tests.support.servers import Service
+from treeaudit_service.execution.tasks import Task
+from treeaudit_service.jobs.blobs import write_blob
+from treeaudit_service.jobs.store import Store
+from treeaudit_service.jobs.tables import chunks, metadata
+from treeaudit_service.problems import Problem
+from treeaudit_service.settings import Settings
+from treeaudit_service.spool import Spool
+
+TASK = Task(analysis="complexity", options={})
+
+
+def add(store, size=1):
+    with Spool() as spool:
+        spool.write(bytes(size))
+        return store.add("", TASK, spool, None)
+
+
+def stored_chunks(store):
+    with store.database.transaction() as connection:
+        return connection.scalar(sa.select(sa.func.count()).select_from(chunks))
+
+
+def test_the_migrations_give_the_tables_that_the_code_uses(tmp_path):
+    with Store(Settings(data_dir=tmp_path)).database.transaction() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("store-*.sqlite")), ids=lambda p: p.stem)
+def test_a_store_from_each_release_opens_whole(fixture, tmp_path):
+    shutil.copy(fixture, tmp_path / "jobs.sqlite")
+    with Service(tmp_path, job_retention_seconds=1e10, workers=1) as service:
+        waiting, failed, audited = (
+            f"/v1/jobs/{j['id']}" for j in service.http.get("/v1/jobs").json()["jobs"]
+        )
+        assert service.finished(waiting)["status"] == "succeeded"
+        assert (
+            service.http.get(f"{waiting}/result").json()["models"][0]["totals"]["number_of_rules"]
+            == 7
+        )
+        assert service.http.get(f"{failed}/result").json()["code"] == "not_a_model"
+        assert service.http.get(f"{audited}/result").json()["stability"]["n_refits"] == 5
+        assert "Against the champion" in service.http.get(f"{audited}/result?format=html").text
+
+
+def test_a_store_from_a_later_release_is_left_alone(tmp_path):
+    add(Store(Settings(data_dir=tmp_path)))
+    with sqlite3.connect(tmp_path / "jobs.sqlite") as connection:
+        connection.execute("UPDATE alembic_version SET version_num = '999'")
+    with pytest.raises(Problem, match="later release"):
+        add(Store(Settings(data_dir=tmp_path)))
+
+
+def test_only_finished_jobs_and_old_orphans_expire(tmp_path, monkeypatch):
+    store = Store(Settings(data_dir=tmp_path, job_retention_seconds=60))
+    waiting, finished = add(store), store.cancel("", add(store)["id"])
+    write_blob(store.database, [b"whose writer was killed"])
+    store.erase_expired()
+    assert (store.get("", finished["id"]), stored_chunks(store)) == (finished, 2)
+    later = time.time() + 7200
+    monkeypatch.setattr(time, "time", lambda: later)
+    store.erase_expired()
+    assert (store.page("", None, 9, None)["jobs"], stored_chunks(store)) == ([waiting], 1)
+
+
+def test_a_full_queue_is_a_503(tmp_path):
+    store = Store(Settings(data_dir=tmp_path, max_queued_jobs=1))
+    add(store)
+    with pytest.raises(Problem) as raised:
+        add(store)
+    assert (raised.value.status, raised.value.code) == (503, "busy")
+
+
+def test_a_full_disk_is_a_507_and_leaves_nothing_behind(tmp_path):
+    store = Store(Settings(data_dir=tmp_path))
+    with store.database.transaction() as connection:
+        connection.exec_driver_sql("PRAGMA max_page_count = 1500")  # room for one chunk
+    with pytest.raises(Problem) as raised:
+        add(store, 2**24)
+    assert raised.value.status == 507
+    assert (stored_chunks(store), store.page("", None, 9, None)["jobs"]) == (0, [])
