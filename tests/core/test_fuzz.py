@@ -79,7 +79,10 @@ def change_schema(edited, rng):
 def change_array(edited, rng):
     from tests.support.archives import npy
 
-    name = rng.choice([name for name in edited.members if name.endswith(".npy")])
+    names = [name for name in edited.members if name.endswith(".npy")]
+    if not names:
+        return
+    name = rng.choice(names)
     array = np.load(io.BytesIO(edited.members[name]))
     target = array[rng.choice(array.dtype.names)] if array.dtype.names else array
     if rng.random() < 0.7 and target.size and target.dtype.kind in "iuf":

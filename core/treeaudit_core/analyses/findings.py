@@ -39,7 +39,10 @@ def _policy(report: AuditReport) -> Iterator[Finding]:
     for check in report["verdict"]["checks"] if report["verdict"] else ():
         if check["result"] != "pass":
             level: Level = "problem" if check["result"] == "fail" else "caution"
-            yield _finding(level, f"Policy: {check['message']}", check["metric"], check["value"])
+            # Without its section, and in words: "against model, decision agreement".
+            words = ", ".join(check["metric"].split(".")[1:][-2:]).replace("_", " ")
+            text = check["message"].replace(check["metric"], words, 1)
+            yield _finding(level, f"Policy not met: {text}", check["metric"], check["value"])
 
 
 def _stability(stability: RefitStability, report: AuditReport) -> Iterator[Finding]:
