@@ -26,12 +26,25 @@ def under_load(port, upload):
 
     with ThreadPoolExecutor(CLIENTS) as pool:
         waits = [wait for own in pool.map(keep_asking, range(CLIENTS)) for wait in own]
-    return [f"{len(waits) / SECONDS:,.0f}", f"{statistics.quantiles(waits, n=100)[98] * 1e3:,.0f} ms"]
+    return [
+        f"{len(waits) / SECONDS:,.0f}",
+        f"{statistics.quantiles(waits, n=100)[98] * 1e3:,.0f} ms",
+    ]
 
 
 def installed_megabytes():
     with tempfile.TemporaryDirectory() as folder:
-        pip = [sys.executable, "-m", "pip", "install", "-q", "--no-compile", "--target", folder, "."]
+        pip = [
+            sys.executable,
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            "--no-compile",
+            "--target",
+            folder,
+            ".",
+        ]
         subprocess.run(pip, check=True, capture_output=True)
         return sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file()) / 1e6
 
@@ -57,7 +70,9 @@ def main():
                 row += under_load(service.port, upload)
             idle = sum(process.memory_full_info().pss for process in service.family())
     print_table(["Work", "First", "Tenth", "Requests a second", "p99"], table)
-    print(f"\nStart-up {start_up:.1f} s. At rest {idle / 1e6:,.0f} MB. Installed {installed_megabytes():,.0f} MB.")
+    print(
+        f"\nStart-up {start_up:.1f} s. At rest {idle / 1e6:,.0f} MB. Installed {installed_megabytes():,.0f} MB."
+    )
 
 
 if __name__ == "__main__":

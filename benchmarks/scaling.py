@@ -2,13 +2,9 @@
 
 import json
 import re
-import zipfile
-import io
-import tarfile
 import tempfile
+import zipfile
 from pathlib import Path
-
-import skops.io
 
 from benchmarks import inputs
 from benchmarks.client import Client, Upload, print_table, timed
@@ -43,7 +39,9 @@ def rows_of(count):
 
 
 def models_of(count):
-    return Upload("/v1/stability", tarred({f"{i}.skops": inputs.refits()[i % 100] for i in range(count)}))
+    return Upload(
+        "/v1/stability", tarred({f"{i}.skops": inputs.refits()[i % 100] for i in range(count)})
+    )
 
 
 def measure(upload):
@@ -58,12 +56,19 @@ def measure(upload):
         assert status == 200, body[:500]
         peak = 1024 * sum(kilobytes(process, "VmHWM") - size for process, size in idle.items())
     ratio = peak / (len(upload.body) + len(body))
-    return [f"{len(upload.body) / 1e6:,.0f} MB", f"{seconds:.2f} s", f"{peak / 1e6:,.0f} MB", f"{ratio:.1f}"]
+    return [
+        f"{len(upload.body) / 1e6:,.0f} MB",
+        f"{seconds:.2f} s",
+        f"{peak / 1e6:,.0f} MB",
+        f"{ratio:.1f}",
+    ]
 
 
 def main():
     per_tree = sum(tree.tree_.node_count for tree in inputs.forest(10)) // 10
-    rows = [[f"Complexity, {n * per_tree:,} nodes", *measure(forest_of(n))] for n in (70, 700, 7000)]
+    rows = [
+        [f"Complexity, {n * per_tree:,} nodes", *measure(forest_of(n))] for n in (70, 700, 7000)
+    ]
     rows += [[f"Stability, {n:,} rows", *measure(rows_of(n))] for n in (10**4, 10**5, 10**6)]
     rows += [[f"Stability, {n:,} models", *measure(models_of(n))] for n in (50, 500, 5000)]
     print_table(["Work", "Input", "Time", "Peak memory", "Memory ÷ (input + response)"], rows)

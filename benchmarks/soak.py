@@ -1,6 +1,6 @@
 """Mixed load while workers are killed. Every answer must be right or a clean 503.
 
-    python -m benchmarks.soak [MINUTES]
+python -m benchmarks.soak [MINUTES]
 """
 
 import contextlib
@@ -43,7 +43,9 @@ def ask(service, rng, answers):
     route, parts, options = WORK[number]
     if style < 0.05:
         with socket.create_connection(("127.0.0.1", service.port)) as connection:
-            connection.sendall(b"POST /v1/audit HTTP/1.1\r\nHost: a\r\nContent-Length: 9000000\r\n\r\n")
+            connection.sendall(
+                b"POST /v1/audit HTTP/1.1\r\nHost: a\r\nContent-Length: 9000000\r\n\r\n"
+            )
             connection.sendall(bytes(2**20))
         return "hung up"
     if style < 0.1:
@@ -73,7 +75,12 @@ def footprint(service, folder):
 
 
 def main(minutes):
-    answers, outcomes, rows, killer = [expected(*work) for work in WORK], Counter(), [], random.Random(0)
+    answers, outcomes, rows, killer = (
+        [expected(*work) for work in WORK],
+        Counter(),
+        [],
+        random.Random(0),
+    )
     with tempfile.TemporaryDirectory() as folder, Service(folder) as service:
 
         def client(seed, end):

@@ -31,7 +31,9 @@ def checkout(tmp_path_factory):
 
 @pytest.mark.parametrize(("language", "code"), EXAMPLES)
 def test_an_example_runs(language, code, checkout, service):
-    code = code.replace("make examples && curl", "curl --fail").replace("localhost:8000", service.url)
+    code = code.replace("make examples && curl", "curl --fail").replace(
+        "localhost:8000", service.url
+    )
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     command = ["bash", "-ec"] if language == "sh" else [sys.executable, "-c"]
     environment = os.environ | {"PATH": path, "no_proxy": "*"}
@@ -42,7 +44,9 @@ def test_every_setting_and_error_code_is_documented():
     def quoted(page):
         return set(re.findall(r"`(\w+)`", (ROOT / "docs" / page).read_text()))
 
-    source = "".join(p.read_text() for top in ("core", "service") for p in (ROOT / top).rglob("*.py"))
+    source = "".join(
+        p.read_text() for top in ("core", "service") for p in (ROOT / top).rglob("*.py")
+    )
     raised = r'(?:InputError|LimitError|_refusal|Problem|BadCell)\(\s*(?:\w+,\s*)?"([a-z0-9_]+)"'
     codes = set(re.findall(raised, source))
     assert len(codes) > 40

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .arrays import Floats
-from .operations import REQUIRE_PRESENT, TRUNCATE, Encode, Indicate, Operation, Replace
+from .operations import FLOAT32, REQUIRE_PRESENT, TRUNCATE, Encode, Indicate, Operation, Replace
 from .reports import Label
 
 
@@ -86,7 +85,7 @@ class Feature(NamedTuple):
         return any(isinstance(operation, Indicate) for operation in first)
 
     def keeps_units(self) -> bool:
-        return all(map(attrgetter("keeps_units"), self.operations))
+        return self.operations == (FLOAT32,) or all(o.keeps_units for o in self.operations)
 
     def cut_points(self, thresholds: Floats) -> Floats:
         """Thresholds in the column's own units, or NaN if they are not cuts of a quantity."""

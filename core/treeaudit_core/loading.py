@@ -50,17 +50,14 @@ class Batch:
             except InputError as error:
                 self.errors.append(error)
 
-    def read_all(self, with_members: bool = False) -> list[Loaded]:
-        loaded = list(self.read(with_members))
-        self.raise_errors()
-        return spelled_alike(loaded)
-
     def read_one(self, role: str) -> Loaded:
         if len(self) > 1:
             raise InputError(
                 "one_model_needed", f"{len(self)} models were sent as {role}. Send exactly one."
             )
-        return self.read_all()[0]
+        loaded = list(self.read())
+        self.raise_errors()
+        return loaded[0]
 
     def raise_errors(self) -> None:
         if not self.errors:

@@ -81,7 +81,7 @@ class Model:
         """The thresholds of these nodes in raw units. NaN where a split does not cut a quantity."""
         trees = self.trees
         points = np.where(trees.is_categorical[splits], np.nan, trees.threshold[splits])
-        changed = [index for index in self.used if not self.features[index].keeps_units()]
+        changed = [i for i in self.used if not self.features[i].keeps_units()]
         if changed:
             order = np.argsort(trees.feature[splits], kind="stable")
             bounds = np.searchsorted(trees.feature[splits][order], np.add(changed, [[0], [1]]))

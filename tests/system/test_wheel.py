@@ -10,7 +10,9 @@ from tests.support.samples import ROOT, loan_pipeline, loans_csv
 pytestmark = pytest.mark.system
 
 
-def test_the_wheel_serves_outside_the_checkout_with_only_its_own_dependencies(tmp_path, monkeypatch):
+def test_the_wheel_serves_outside_the_checkout_with_only_its_own_dependencies(
+    tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", ROOT], check=True)
     subprocess.run([sys.executable, "-m", "venv", "venv"], check=True)

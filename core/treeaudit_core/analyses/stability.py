@@ -1,6 +1,7 @@
 """The stability report, for models that the caller has already fitted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -8,14 +9,14 @@ import numpy as np
 from ..aside import aside
 from ..errors import InputError, listing
 from ..limits import Budget, Limits
-from ..loading import open_batch
+from ..loading import Batch, Loaded, open_batch, spelled_alike
 from ..metrics.agreement import Spread, Votes
 from ..metrics.answers import Survey
 from ..metrics.stability import RowTallies, Shapes, instability
 from ..metrics.structure import Aligned, feature_table, similarity
 from ..model import Model
 from ..reports import FeatureStability, Note, PredictionStability, StabilityReport, note
-from ..tables import TableOptions
+from ..tables import Table, TableOptions
 from .common import (
     Decimal,
     EmptyRows,
@@ -44,17 +45,14 @@ def stability(
     ``rows`` is a path, bytes, a File, a data frame or an array.
     """
     check_options(max_depth=max_depth, features=features, decimal=decimal, empty_rows=empty_rows)
-    budget = Budget(limits or Limits())
-    batch = open_batch(models, budget)
-    loaded = batch.read_all(with_members=len(batch) == 1)
+    batch = open_batch(models, Budget(limits or Limits()))
+    loaded, table = _load(batch, rows, TableOptions(decimal, empty_rows))
     sent = [one.model for one in loaded]
     kind, compared, notes = _choose(sent, features == "source")
     aligned = Aligned(compared, features == "source")
 
     def on_rows() -> tuple[Survey, RowTallies]:
-        survey = Survey(
-            aligned, read_rows(rows, compared, TableOptions(decimal, empty_rows), budget)
-        )
+        survey = Survey(aligned, table(compared))
         tallies = RowTallies(survey, len(compared))
         for answers in survey:
             tallies.add(answers)
@@ -95,6 +93,31 @@ def stability(
         "similarity": similarity(shapes.counts),
         "notes": batch.notes + notes,
     }
+
+
+def _load(
+    batch: Batch, rows: Any, options: TableOptions
+) -> tuple[list[Loaded], Callable[[Sequence[Model]], Table]]:
+    """The models, and what reads the rows for them.
+
+    Bare trees nearly always share their features. Once two do, the rows are read on another core
+    while the other models load, and are read again only if one of those wants something else.
+    """
+    loaded: list[Loaded] = []
+    early = None
+    for one in batch.read(with_members=len(batch) == 1):
+        loaded.append(one)
+        if rows is not None and len(loaded) == 2 and one.model.features == loaded[0].model.features:
+            reading = partial(read_rows, rows, [one.model], options, Budget(batch.budget.limits))
+            early = aside(reading, is_large=True)
+    batch.raise_errors()
+
+    def table(models: Sequence[Model]) -> Table:
+        if early and all(model.features == models[0].features for model in models):
+            return early()
+        return read_rows(rows, models, options, batch.budget)
+
+    return spelled_alike(loaded), table
 
 
 def _choose(

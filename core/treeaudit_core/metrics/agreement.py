@@ -93,7 +93,8 @@ def _tally(answers: Ints, counts: Ints, modes: Ints, allies: Ints, decisive: Int
 class Spread:
     """For answers that are numbers: values, or probabilities with their variances summed."""
 
-    def __init__(self, n_models: int) -> None:
+    def __init__(self, n_models: int, weight: int = 1) -> None:
+        self._weight = weight  # how many numbers each one stands for
         self._squares = np.zeros(n_models)  # a model's squared distance from the mean, all rows
         self._variances: list[Floats] = []
         self._means: list[Floats] = []
@@ -103,7 +104,9 @@ class Spread:
         models, rows, width = answers.shape
         means, variances = np.zeros(rows * width), np.zeros(rows * width)
         _deviations(answers.reshape(models, -1), means, variances, self._squares)
-        self._variances.append(variances.reshape(rows, width).sum(axis=1) / (models - 1))
+        self._variances.append(
+            variances.reshape(rows, width).sum(axis=1) * self._weight / (models - 1)
+        )
         self._means.append(means[::width].copy())
 
     def per_row(self) -> Floats:
@@ -119,7 +122,9 @@ class Spread:
 
     def errors(self) -> tuple[float | None, float | None]:
         models, rows = len(self._squares), sum(map(len, self._variances))
-        error = jackknife(self._squares * models / (models - 1) / max(models - 2, 1) / rows)
+        error = jackknife(
+            self._squares * self._weight * models / (models - 1) / max(models - 2, 1) / rows
+        )
         return error, error and 2 * error
 
 

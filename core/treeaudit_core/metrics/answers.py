@@ -21,7 +21,7 @@ class Answers(NamedTuple):
     paths: Ints | None
     labels: Ints | None
     values: Floats | None
-    probabilities: Floats | None  # (models, cases, labels)
+    probabilities: Floats | None  # (models, cases, labels), but of two labels only the second
 
 
 def _why_incomparable(models: Sequence[Model]) -> str | None:
@@ -59,6 +59,9 @@ class Survey:
         number = {label: index for index, label in enumerate(self.labels)}
         self._positions = [np.array([number[label] for label in one], np.int32) for one in own]
         self._has_probabilities = bool(own) and models[0].task == "classification"
+        # The first of two probabilities mirrors the second, so it is left out and counted in.
+        self.mirrors = 2 if len(self.labels) == 2 else 1
+        self._width = len(self.labels) // self.mirrors
         self.n_rows = 0
         # A tree with fewer nodes than there are rows predicts once for each leaf.
         self._by_leaf = {
@@ -85,13 +88,14 @@ class Survey:
         if prediction.probabilities is not None:
             shares = np.zeros((leaves.shape[1], len(self.labels)))
             shares[:, positions] = prediction.probabilities[:, 0]
+            shares = np.ascontiguousarray(shares[:, -self._width :])
         return positions[prediction.values[:, 0]], shares
 
     def _ask(self, rows: slice) -> Answers:
         shape = (len(self._models), rows.stop - rows.start)
         paths = np.empty(shape, np.int32) if self._paths else None
         outcomes: Array = np.empty(shape, np.int32 if self.labels else np.float64)
-        probabilities = np.empty((*shape, len(self.labels))) if self._has_probabilities else None
+        probabilities = np.empty((*shape, self._width)) if self._has_probabilities else None
         refused = np.zeros(shape[1], np.bool_)
         for index, routed in enumerate(self._router.route(rows)):
             refused |= routed.refused

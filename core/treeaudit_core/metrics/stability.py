@@ -34,7 +34,7 @@ class RowTallies:
             self.predictions = self.predictions or Spread(self._n_models)
             self.predictions.add(answers.values[:, :, None])
         if answers.probabilities is not None:
-            self.probabilities = self.probabilities or Spread(self._n_models)
+            self.probabilities = self.probabilities or Spread(self._n_models, self._survey.mirrors)
             self.probabilities.add(answers.probabilities)
 
     def by_row(self, tally: Votes | Spread) -> RowInstability:

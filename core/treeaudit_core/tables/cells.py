@@ -1,6 +1,7 @@
 """From cells as people write them to numbers and categories."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ MISSING = frozenset(
 TRUTH = dict.fromkeys(("true", "yes", "t", "y"), 1) | dict.fromkeys(("false", "no", "f", "n"), 0)
 
 _FLOAT = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
+_TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
 _OTHER = {".": ",", ",": "."}
 
 
@@ -164,16 +166,19 @@ def _finite(cells: pa.Array) -> Floats:
     return values
 
 
+def _loosely(text: str) -> str:
+    """Without what editors and spreadsheets change: case, spacing and typographic marks."""
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).casefold().split())
+
+
 class Categories:
     """Reads one text column. A known category wins over a spelling of missing, as "none" must."""
 
     def __init__(self, column: Wanted) -> None:
         self._labels = column.labels
         texts = [label for label in column.labels if isinstance(label, str)]
-        folded = Counter(label.strip().casefold() for label in texts)
-        self._loose = {
-            key: label for label in texts if folded[key := label.strip().casefold()] == 1
-        }
+        folded = Counter(map(_loosely, texts))
+        self._loose = {key: label for label in texts if folded[key := _loosely(label)] == 1}
         truth = {TRUTH.get(key): label for key, label in self._loose.items()}
         if len(texts) == 2 and set(truth) == {0, 1}:
             self._loose = {word: truth[value] for word, value in TRUTH.items()}
@@ -202,7 +207,7 @@ class Categories:
         for spelling in (text, text.strip()):
             if spelling in self._labels:
                 return spelling
-        key = text.strip().casefold()
+        key = _loosely(text)
         if key in self._loose:
             if key not in TRUTH:
                 self.respelled[text] = self._loose[key]

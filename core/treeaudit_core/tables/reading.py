@@ -69,7 +69,7 @@ def _convert(
     # A column that is only ever tested for being missing may hold anything.
     texts = {c.name: Categories(c) for c in wanted if c.as_text or not c.as_number}
     pieces: dict[str, list[Array]] = {column.name: [] for column in wanted}
-    seen, skipped = 0, []
+    seen, skipped, last_label = 0, [], None
     for batch in sheet.batches([places[column.name] for column in wanted]):
         cells = {column.name: _decoded(batch[places[column.name]]) for column in wanted}
         records = seen + np.arange(len(cells[wanted[0].name]))
@@ -77,6 +77,9 @@ def _convert(
         if sheet.has_empty_rows and options.empty_rows == "skip" and (empty := _empty(batch)).any():
             skipped += records[empty].tolist()
             cells, records = {k: v.filter(~empty) for k, v in cells.items()}, records[~empty]
+        if sheet.has_empty_rows and len(records):
+            last = int(records[-1])
+            last_label = last, batch[0][last - seen].as_py()
         budget.check("max_rows", seen - len(skipped))
         budget.spend("max_inflated_bytes", 8 * len(records) * len(wanted))
         try:
@@ -93,12 +96,21 @@ def _convert(
             pieces[key].append(piece)
     if seen == len(skipped):
         raise no_rows()
+    if last_label and not any(last_label[1] in column.labels for column in wanted):
+        _refuse_totals(sheet, *last_label)
     columns: dict[str, Floats | Text] = {}
     for column in wanted:
         whole = np.concatenate(pieces.pop(column.name))
         columns[column.name] = texts[column.name].finish(whole) if column.name in texts else whole
     notes = _notes(sheet, name, skipped, texts)
     return Table(seen - len(skipped), columns, notes, target.name if target else None)
+
+
+def _refuse_totals(sheet: Sheet, record: int, first_cell: object) -> None:
+    """A spreadsheet's sums would pass for one more case."""
+    if re.fullmatch(r"\s*((grand |sub)?totals?|sum):?\s*", str(first_cell), re.IGNORECASE):
+        cause = f"{sheet.locate(record).capitalize()} starts with {quote(first_cell)}, so it looks"
+        raise InputError("unreadable_table", f"{cause} like a row of sums. Remove it.")
 
 
 def _decoded(cells: pa.Array) -> pa.Array:

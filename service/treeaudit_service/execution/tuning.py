@@ -13,7 +13,7 @@ def settle() -> None:
     gc.freeze()
     gc.set_threshold(50_000)
     # A thread that comes back from a compiled loop should not wait 5 ms for the GIL.
-    sys.setswitchinterval(0.0002)
+    sys.setswitchinterval(0.00002)
     if platform.libc_ver()[0] == "glibc":
         # Keep some freed memory. Faulting it in afresh for each request costs more than the work.
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)

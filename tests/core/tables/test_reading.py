@@ -124,6 +124,7 @@ REFUSED = {
     ],
     "duplicate_column": [(TABLE.assign(ZIP=1, Zip=2).drop(columns="zip").to_csv(), "'zip'")],
     "unreadable_table": [
+        (TABLE.to_csv() + "Total,1234.75,,2\n,,,\n", "Line 5 starts with 'Total'"),
         (CLEAN + "1,2\n", "Line 5 has 2 cells"),
         (CLEAN + "1,2,3,4\n", "Line 5 has 4 cells"),
         ('debt ratio,zip,owner,note\n1,7,1,"open\n2,7,0,lost\n', "Line 2 opens a quote"),
@@ -190,9 +191,9 @@ def test_rows_of_empty_cells_are_counted_or_on_request_kept():
 
 
 def test_a_category_in_another_case_is_matched_and_mentioned():
-    content = CLEAN.replace("007", "OSLO")
+    content = CLEAN.replace("007", "\uff2fSLO\u00a0")
     assert read(content)["zip"][0] == "Oslo"
-    assert "'OSLO' was read as 'Oslo'" in table_of(content).notes[0]["message"]
+    assert "was read as 'Oslo'" in table_of(content).notes[0]["message"]
 
 
 @pytest.mark.parametrize(
