@@ -71,7 +71,8 @@ def main():
             idle = sum(process.memory_full_info().pss for process in service.family())
     print_table(["Work", "First", "Tenth", "Requests a second", "p99"], table)
     print(
-        f"\nStart-up {start_up:.1f} s. At rest {idle / 1e6:,.0f} MB. Installed {installed_megabytes():,.0f} MB."
+        f"\nStart-up {start_up:.1f} s. At rest {idle / 1e6:,.0f} MB. "
+        f"Installed {installed_megabytes():,.0f} MB."
     )
 
 

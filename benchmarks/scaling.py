@@ -45,7 +45,7 @@ def models_of(count):
 
 
 def measure(upload):
-    """On a fresh service. Memory is each process's peak less its idle size, mapped files included."""
+    """On a fresh service. Memory is each process's peak less its idle size, with mapped files."""
     with tempfile.TemporaryDirectory() as folder, Service(folder) as service:
         idle = {}
         for process in service.family():

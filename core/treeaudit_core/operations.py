@@ -93,7 +93,7 @@ class Curve(Operation):
         return np.asarray(function(np.maximum(values, start)))
 
     def refuses(self, values: Array) -> Mask:
-        return ~np.isfinite(CURVES[self.name][0](values)) & ~np.isnan(values)
+        return np.asarray(~np.isfinite(CURVES[self.name][0](values)) & ~np.isnan(values))
 
     def invert(self, outputs: Floats) -> Floats:
         return np.asarray(CURVES[self.name][1](outputs))

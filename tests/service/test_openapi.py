@@ -31,7 +31,8 @@ def test_the_examples_fit_their_types():
 
 
 def test_generated_requests_get_no_500_and_no_answer_outside_the_schema(service, tmp_path):
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance"
+    checks += ",response_schema_conformance"
     command = [
         Path(sys.executable).with_name("schemathesis"),
         "run",

@@ -1,5 +1,6 @@
 """What the reports share: their options, the section on each model, and notes on models."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
@@ -100,15 +101,16 @@ def require_shared_features(models: Sequence[Model], by_source: bool) -> list[No
     """Refuse models that cannot be compared, and mention those that only partly can."""
     distinct = list({model.features: model for model in models}.values())
     names = [{m.label(i, by_source) for i in range(len(m.features))} for m in distinct]
-    holders: dict[str, int] = {}
-    for own in names:
-        for name in own:
-            holders[name] = holders.get(name, 0) + 1
+    holders = Counter(name for own in names for name in own)
     columns = [{column.name for column in model.columns} for model in distinct]
     for model, own, raw in zip(distinct, names, columns, strict=True):
-        others = [other for other in distinct if other is not model][:1]
-        if others and max(map(holders.__getitem__, own)) == 1 and not _fed_alike(model, others[0]):
-            same_table = raw & {column.name for column in others[0].columns}
+        other = distinct[-1] if model is distinct[0] else distinct[0]
+        if (
+            other is not model
+            and max(map(holders.__getitem__, own)) == 1
+            and not _fed_alike(model, other)
+        ):
+            same_table = raw & {column.name for column in other.columns}
             fix = (
                 "Their pipelines name features differently: compare with features=source."
                 if same_table and not by_source
@@ -117,8 +119,8 @@ def require_shared_features(models: Sequence[Model], by_source: bool) -> list[No
             raise InputError(
                 "no_common_features",
                 f"{model.name} has no feature in common with the others: it has "
-                f"{listing(model.feature_names, 3)}, and {others[0].name} has "
-                f"{listing(others[0].feature_names, 3)}. {fix}",
+                f"{listing(model.feature_names, 3)}, and {other.name} has "
+                f"{listing(other.feature_names, 3)}. {fix}",
             )
     if any(raw != columns[0] for raw in columns):
         only = sorted(set.union(*columns) - set.intersection(*columns))

@@ -123,6 +123,8 @@ class _Metered(io.RawIOBase):
         self._budget = budget
 
     def read(self, size: int = -1) -> bytes:
+        if size < 0:  # a header with a negative size, which would read everything
+            raise tarfile.ReadError
         self._budget.spend("max_inflated_bytes", size)
         return bytes(self._stream.read(size))
 

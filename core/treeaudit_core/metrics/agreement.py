@@ -73,12 +73,17 @@ def _tally(answers: Ints, counts: Ints, modes: Ints, allies: Ints, decisive: Int
         for i in range(size):
             row = block[i]
             top = in_modes = 0
-            for model in range(models):
-                counts[row[model]] += 1
-            for model in range(models):
-                alike[model] = counts[row[model]]
-            for model in range(models):
-                counts[row[model]] = 0
+            if len(counts) == 2:  # a sum, where counting would wait on one cell again and again
+                ones = np.int64(row.sum())
+                for model in range(models):
+                    alike[model] = ones if row[model] else models - ones
+            else:
+                for model in range(models):
+                    counts[row[model]] += 1
+                for model in range(models):
+                    alike[model] = counts[row[model]]
+                for model in range(models):
+                    counts[row[model]] = 0
             for model in range(models):  # plain loops over `alike`, which the compiler vectorises
                 top = max(top, alike[model])
                 allies[model] += alike[model] - 1

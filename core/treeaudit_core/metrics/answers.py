@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints
+from ..arrays import Array, Floats, Ints, kernel
 from ..model import Model
 from ..reports import Label, Note, note
 from ..routing import Router, predict
@@ -36,6 +36,15 @@ def _why_incomparable(models: Sequence[Model]) -> str | None:
     if not all(own & widest for own in labels):
         return "the models have no class label in common"
     return None
+
+
+@kernel()
+def _look_up(table: Array, leaves: Ints, into: Array) -> None:
+    """np.take for flat rows of any width, without its conversion and check of the indices."""
+    width = np.uint64(len(into) // len(leaves))
+    for k in range(width):
+        for row in range(len(leaves)):
+            into[np.uint64(row) * width + k] = table[np.uint64(leaves[row]) * width + k]
 
 
 def _own_or_last_leaf(model: Model) -> Ints:
@@ -100,7 +109,7 @@ class Survey:
         for index, routed in enumerate(self._router.route(rows)):
             refused |= routed.refused
             if paths is not None:
-                self._paths[index].take(routed.leaves[0], out=paths[index], mode="clip")
+                _look_up(self._paths[index], routed.leaves[0], paths[index])
             if self._obstacle:
                 continue
             if index in self._by_leaf:
@@ -108,7 +117,7 @@ class Survey:
                     self._by_leaf[index], (outcomes, probabilities), strict=True
                 ):
                     if table is not None and into is not None:
-                        table.take(routed.leaves[0], axis=0, out=into[index], mode="clip")
+                        _look_up(table.ravel(), routed.leaves[0], into[index].ravel())
             else:
                 outcomes[index], shares = self._predict(index, routed.leaves)
                 if probabilities is not None:

@@ -49,11 +49,11 @@ def find_header(rows: Sequence[Sequence[Any]], layout: Layout) -> tuple[int, boo
     labels = {str(label).casefold() for column in layout.columns for label in column.labels}
     above = None
     for number in filled:
-        if above is None and _is_numbering(texts[number]):
+        if above is None and is_numbering(texts[number]):
             return number, True
         if _is_data(texts[number], labels):
             if (
-                _is_numbering(texts[number])
+                is_numbering(texts[number])
                 and above is not None
                 and len(texts[above]) < len(texts[number])
             ):
@@ -64,7 +64,7 @@ def find_header(rows: Sequence[Sequence[Any]], layout: Layout) -> tuple[int, boo
     return filled[0], True
 
 
-def _is_numbering(cells: list[str]) -> bool:
+def is_numbering(cells: list[str]) -> bool:
     """The header that pandas writes for unnamed columns, perhaps after an index."""
     numbers = cells if cells[0] else cells[1:]
     return numbers == [str(position) for position in range(len(numbers))]

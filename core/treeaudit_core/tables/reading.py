@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Array, Floats, Mask
+from ..arrays import Floats, Mask
 from ..errors import InputError, about, listing, quote
 from ..files import File
 from ..limits import Budget
@@ -16,7 +16,7 @@ from ..reports import Note, note
 from .cells import BadCell, Categories, Numbers, in_column, is_text
 from .columnar import read_data_frame, read_parquet
 from .delimited import read_delimited
-from .header import match_columns, no_rows
+from .header import is_numbering, match_columns, no_rows
 from .records import read_json, read_values, read_workbook
 from .table import Sheet, Table, TableOptions, Text
 from .wanted import Layout
@@ -68,7 +68,8 @@ def _convert(
     numbers = Numbers(options.decimal, point_is_usual=not sheet.uses_semicolons)
     # A column that is only ever tested for being missing may hold anything.
     texts = {c.name: Categories(c) for c in wanted if c.as_text or not c.as_number}
-    pieces: dict[str, list[Array]] = {column.name: [] for column in wanted}
+    # Columns grow in place, since joining pieces at the end would take twice the memory.
+    gathered = {column.name: bytearray() for column in wanted}
     seen, skipped, last_label = 0, [], None
     for batch in sheet.batches([places[column.name] for column in wanted]):
         cells = {column.name: _decoded(batch[places[column.name]]) for column in wanted}
@@ -93,15 +94,17 @@ def _convert(
             cause = f"{place}, column {quote(bad.column)} has {value}, {bad.why}."
             raise InputError(bad.code, cause) from None
         for key, piece in values.items():
-            pieces[key].append(piece)
+            gathered[key] += np.ascontiguousarray(piece).data
     if seen == len(skipped):
         raise no_rows()
     if last_label and not any(last_label[1] in column.labels for column in wanted):
         _refuse_totals(sheet, *last_label)
-    columns: dict[str, Floats | Text] = {}
-    for column in wanted:
-        whole = np.concatenate(pieces.pop(column.name))
-        columns[column.name] = texts[column.name].finish(whole) if column.name in texts else whole
+    columns: dict[str, Floats | Text] = {
+        key: texts[key].finish(np.frombuffer(data, np.int32))
+        if key in texts
+        else np.frombuffer(data)
+        for key, data in gathered.items()
+    }
     notes = _notes(sheet, name, skipped, texts)
     return Table(seen - len(skipped), columns, notes, target.name if target else None)
 
@@ -134,6 +137,11 @@ def _empty(batch: dict[int, pa.Array]) -> Mask:
 
 def _notes(sheet: Sheet, name: str, skipped: list[int], texts: dict[str, Categories]) -> list[Note]:
     notes = []
+    if sheet.header and is_numbering(sheet.header):
+        message = (
+            f"{name}: the row 0, 1, ... was taken for a header. If it is a case, add a header."
+        )
+        notes.append(note("header_assumed", message))
     if skipped:
         notes.append(
             note(

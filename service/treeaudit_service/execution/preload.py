@@ -3,9 +3,9 @@
 import os
 
 # Set before the libraries load. Work is spread over processes, and idle threads of BLAS and
-# Arrow's arenas would count against a worker's memory cap.
+# the gigabyte that Arrow's allocator reserves would count against a worker's memory cap.
 os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
+os.environ["MIMALLOC_ARENA_RESERVE"] = "64MiB"
 
 from . import tasks, tuning, warm_up, workers  # noqa: F401
 

@@ -5,7 +5,7 @@ import gc
 import platform
 import sys
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def settle() -> None:
@@ -18,3 +18,5 @@ def settle() -> None:
         # Keep some freed memory. Faulting it in afresh for each request costs more than the work.
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
         ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
+        # Otherwise each thread keeps freed memory that no other thread can use.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

@@ -124,7 +124,7 @@ REFUSED = {
     ],
     "duplicate_column": [(TABLE.assign(ZIP=1, Zip=2).drop(columns="zip").to_csv(), "'zip'")],
     "unreadable_table": [
-        (TABLE.to_csv() + "Total,1234.75,,2\n,,,\n", "Line 5 starts with 'Total'"),
+        (TABLE.to_csv() + "Total,1234.75,,\n,,,\n", "Line 5 starts with 'Total'"),
         (CLEAN + "1,2\n", "Line 5 has 2 cells"),
         (CLEAN + "1,2,3,4\n", "Line 5 has 4 cells"),
         ('debt ratio,zip,owner,note\n1,7,1,"open\n2,7,0,lost\n', "Line 2 opens a quote"),
@@ -211,6 +211,10 @@ def test_a_category_in_another_case_is_matched_and_mentioned():
 )
 def test_without_names_columns_match_by_position(content):
     assert read(content, UNNAMED) == {"x0": [5, 3], "x1": [2, 4]}
+
+
+def test_a_first_row_that_could_be_a_case_is_not_taken_for_a_header_silently():
+    assert [note["code"] for note in table_of("0,1\n5,2\n", UNNAMED).notes] == ["header_assumed"]
 
 
 def test_without_names_neither_a_spare_column_nor_a_bad_first_row_is_guessed_away():
