@@ -59,7 +59,7 @@ def test_long_audits_are_bounded_starve_nothing_and_end_when_their_client_hangs_
         "POST", small.url, files={"models": parts["models"].data, "training": parts["training"]}
     )
     body, kind = request.read(), request.headers["content-type"]
-    head = f"POST /v1/audit?n_refits=1000 HTTP/1.1\r\nHost: a\r\n"
+    head = "POST /v1/audit?n_refits=1000 HTTP/1.1\r\nHost: a\r\n"
     head += f"Content-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n"
     with contextlib.ExitStack() as clients:
         for _ in range(2):
