@@ -78,6 +78,8 @@ class State(ABC):
 
 def as_list(values: Any) -> list[Any]:
     if isinstance(values, np.ndarray):
+        if values.dtype.kind in "mM":  # tolist would turn some of them into integers
+            raise TypeError("dates are not supported")
         return list(values.tolist())
     if isinstance(values, list | tuple):
         return list(values)

@@ -1,5 +1,6 @@
 """What a family's reader returns, and the table of those readers."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -105,7 +106,7 @@ def blocked(frame: Frame, features: list[Feature], name: str, why: str) -> list[
 def classes_of(labels: Any, outputs: int = 1) -> Classes:
     classes = tuple(tuple(as_list(one)) for one in ([labels] if outputs == 1 else labels))
     for one in classes:
-        plain = all(isinstance(label, Label) and label == label for label in one)
+        plain = all(isinstance(label, str) or math.isfinite(label) for label in one)
         if not (one and plain and len(set(one)) == len(one)):
             raise ValueError("its class labels are not distinct text, numbers or booleans")
     if len(classes) != outputs:

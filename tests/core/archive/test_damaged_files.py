@@ -103,6 +103,12 @@ def test_an_unknown_node_field_is_refused_by_name():
     assert (error.code, "split_kind" in error.detail) == ("unknown_node_field", True)
 
 
+@pytest.mark.parametrize("labels", [[0, np.inf], [1, 1], [0, 1, 2], np.array([0, 1], "M8[ns]")])
+def test_impossible_class_labels_are_refused(labels):
+    edited = Edited(small_tree()).set_array(np.array(labels), "classes_")
+    assert refusal(complexity, edited.file()).code == "damaged_model"
+
+
 def test_a_pickled_array_is_never_loaded():
     edited = Edited(small_tree()).set_array(np.array([object()] * 2), "classes_")
     assert refusal(complexity, edited.file()).code == "pickle_refused"
