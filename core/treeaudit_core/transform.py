@@ -40,6 +40,7 @@ class Transform:
         self.size = rows.stop - rows.start
         self.refused: Mask = np.zeros(self.size, np.bool_)
         self._shared: dict[tuple[Column, tuple[Operation, ...]], Array] = {}
+        self._refused_in: dict[Column, Any] = {}
         self._codes: dict[Column, Ints] = {}
         self._outputs: dict[OpaqueStep, Any] = {}
 
@@ -77,10 +78,16 @@ class Transform:
         return values
 
     def _mention(self, column: Column, mask: Mask, refusal: str) -> None:
-        if mask.any() and (rows := self._per_row(column, mask)).any():
+        if not mask.any():
+            return
+        # What later operations make of a refused value is no further cause.
+        earlier = self._refused_in.get(column, np.False_)
+        rows = self._per_row(column, mask) & ~earlier
+        if rows.any():
             self._record(Oddity(column.name, refusal), rows)
-            if refusal:
-                self.refused |= rows
+        if refusal:
+            self._refused_in[column] = earlier | rows
+            self.refused |= rows
 
     def _column(self, column: Column) -> Array:
         if column.step is not None:

@@ -4,7 +4,6 @@ import sys
 from importlib.metadata import version
 from typing import Any
 
-from ..errors import InputError
 from ..files import File, as_file
 from ..limits import Budget, Limits
 from ..loading import Loaded, hash_of, open_batch, spelled_alike
@@ -13,7 +12,8 @@ from ..model import Model
 from ..policy import judge, read_policy
 from ..refit import CannotRefit, Progress, Recipe, recipe_of, refit
 from ..reports import AuditReport, InputHash, Note, note
-from ..tables import Table, TableOptions
+from ..tables import TableOptions
+from .audit_tables import AuditTables
 from .common import (
     Decimal,
     EmptyRows,
@@ -22,11 +22,10 @@ from .common import (
     complexity_notes,
     describe_model,
     merge_notes,
-    read_rows,
 )
 from .comparison import compare
 from .findings import findings
-from .refit_stability import read_training, refit_section, with_deselected
+from .refit_stability import refit_section
 from .rules import RuleBook
 
 _LIBRARIES = ("treeaudit", "scikit-learn", "numpy")
@@ -84,7 +83,7 @@ def audit(
     }  # fmt: skip
 
     recipe = _recipe(loaded[0], notes) if "training" in files else None
-    tables = _Tables(
+    tables = AuditTables(
         files, models, recipe, target, TableOptions(decimal, empty_rows), budget, notes
     )
     refits: list[Model] = []
@@ -140,38 +139,6 @@ def _recipe(loaded: Loaded, notes: list[Note]) -> Recipe | None:
     except CannotRefit as reason:
         notes.append(_cannot_refit(str(reason)))
         return None
-
-
-class _Tables:
-    """The tables, read only for the sections that can use them."""
-
-    def __init__(
-        self, files: dict[str, Any], models: list[Model], recipe: Recipe | None,
-        target: str | None, options: TableOptions, budget: Budget, notes: list[Note],
-    ) -> None:  # fmt: skip
-        self.training: Table | None = None
-        self.cases: Table | None = None  # for the submitted model and its refits
-        self.shared: Table | None = None  # for the submitted model and the champion
-        try:
-            if recipe:
-                self.training = read_training(
-                    files["training"], models[:1], target, options, budget
-                )
-                self.cases = self.training
-                if "rows" in files:
-                    wanting = with_deselected(models[:1])
-                    self.cases = read_rows(files["rows"], wanting, options, budget)
-            if len(models) > 1 and "rows" in files:
-                self.shared = read_rows(files["rows"], models, options, budget)
-            elif len(models) > 1 and "training" in files:
-                self.shared = read_training(files["training"], models, target, options, budget)
-        except InputError as error:
-            if error.code != "step_not_run":
-                raise
-            notes.append(note("rows_not_used", f"Figures that need rows are null. {error.detail}"))
-        if "rows" in files and len(models) == 1 and "training" not in files:
-            message = "`rows` was not used: it serves refits and the comparison with a champion."
-            notes.append(note("rows_not_used", message))
 
 
 def _unsent(training: Any, champion: Any, policy: Any) -> list[Note]:

@@ -1,11 +1,7 @@
 """The audit's stability section: bootstrap refits, against each other and the submitted model."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 
-from ..limits import Budget
 from ..metrics.against import Against
 from ..metrics.answers import Answers, Survey
 from ..metrics.selection import selection_stability
@@ -15,26 +11,8 @@ from ..metrics.substitutes import substitutes
 from ..metrics.training import weight_notes
 from ..model import Model
 from ..reports import Note, RefitPrediction, RefitProbability, RefitStability, note
-from ..tables import Table, TableOptions, Wanted, layout_of, read_table
+from ..tables import Table
 from .stability import WHOLE_MODELS, misleading
-
-
-def read_training(
-    source: Any, models: list[Model], target: str | None, options: TableOptions, budget: Budget
-) -> Table:
-    """The first model's inputs and labels, and the inputs of any others."""
-    model, layout = models[0], layout_of(with_deselected(models))
-    if model.task != "anomaly_detection":
-        wanted = Wanted(target or "", -1, as_number=not model.classes)
-        wanted.learn(model.classes[0] if model.classes else ())
-        layout = replace(layout, target=wanted)
-    return read_table(source, layout, options, budget)
-
-
-def with_deselected(models: list[Model]) -> list[Model]:
-    """A refit's selector may keep a column that the submitted model's dropped."""
-    first, *others = models
-    return [replace(first, features=first.features + first.deselected), *others]
 
 
 def refit_section(

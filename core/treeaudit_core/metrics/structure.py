@@ -57,11 +57,6 @@ class Profiles(NamedTuple):
         features, counts = map(np.concatenate, zip(*rows, strict=True))
         return cls(starts, features, counts)
 
-    def dense(self, width: int) -> Floats:
-        matrix = np.zeros((len(self.starts) - 1, width))
-        matrix[np.repeat(np.arange(len(matrix)), np.diff(self.starts)), self.features] = self.counts
-        return matrix
-
 
 class Distances(NamedTuple):
     totals: Floats  # each model's summed distance to the others
