@@ -109,10 +109,9 @@ def change_array(edited, rng):
 def change_booster(edited, rng):
     for name in [name for name in edited.members if name.endswith(".bin")]:
         data = bytearray(edited.members[name])
+        start = data.index(b"Model")
         for _ in range(rng.choice([1, 3])):
-            data[rng.randrange(data.index(b"Model"), len(data))] = rng.choice(
-                [0, 1, 3, 48, 57, 127, 255]
-            )
+            data[rng.randrange(start, len(data))] = rng.choice([0, 1, 3, 48, 57, 127, 255])
         edited.members[name] = bytes(data)
         return
     node = edited.node("_Booster", "_handle")
