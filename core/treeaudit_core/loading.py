@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from .archive.bundles import Archive, find_models
+from .archive.bundles import Archive, find_models, refuse
 from .archive.skops import Skops
 from .aside import aside
 from .errors import InputError, LimitError, about, listing
@@ -84,7 +84,7 @@ class Batch:
         except LimitError:
             raise
         except InputError as error:
-            self._openers.append((file.name, partial(_fail, error)))
+            self._openers.append((file.name, partial(refuse, error)))
             return
         self._openers += found.models
         if found.ignored:
@@ -137,10 +137,6 @@ def spelled_alike(loaded: list[Loaded]) -> list[Loaded]:
         one._replace(model=respelled(one.model)) if needs_it else one
         for one, needs_it in zip(loaded, is_lightgbm, strict=True)
     ]
-
-
-def _fail(error: InputError) -> Archive:
-    raise error
 
 
 def hash_of(file: File) -> Callable[[], str]:

@@ -7,12 +7,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Self
 
+from treeaudit_core.files import map_file
+
 from .problems import Problem, disk_full
 
 _IN_MEMORY_BYTES = 2**19
 CHUNK_BYTES = 2**22
 # An unnamed file cannot outlive us, even after kill -9. Workers reach it through /proc.
 _HAS_PROC = Path("/proc/self/fd").is_dir()
+
+
+Payload = bytes | str  # a spool's content, or the path of a file that holds it
+
+
+def open_payload(payload: Payload) -> memoryview:
+    return map_file(payload) if isinstance(payload, str) else memoryview(payload)
 
 
 class Spool:
@@ -40,7 +49,7 @@ class Spool:
             cause = f"The upload cannot be held ({error.strerror}). Check the service's TMPDIR."
             raise Problem(503, "storage_unavailable", cause) from None
 
-    def payload(self) -> bytes | str:
+    def payload(self) -> Payload:
         if self._file is None:
             return bytes(self._memory)
         return f"/proc/{os.getpid()}/fd/{self._file.fileno()}" if _HAS_PROC else self._file.name

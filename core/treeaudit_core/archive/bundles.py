@@ -198,9 +198,9 @@ def _choose(members: dict[str, Content], budget: Budget) -> Found:
         elif mlflow.intersection(PurePosixPath(path).parents):
             continue
         elif path.lower().endswith(_PICKLES) and path.rpartition(".")[0] not in saved:
-            found.models.append((path, partial(_refuse, pickle_refusal())))
+            found.models.append((path, partial(refuse, pickle_refusal())))
         elif path.lower().endswith(_BUNDLES):
-            found.models.append((path, partial(_refuse, _nested())))
+            found.models.append((path, partial(refuse, _nested())))
         else:
             found.ignored.append(path)
     if not found.models:
@@ -230,5 +230,5 @@ def _nested() -> InputError:
     )
 
 
-def _refuse(error: InputError) -> Archive:
+def refuse(error: InputError) -> Archive:
     raise error

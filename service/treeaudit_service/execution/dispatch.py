@@ -14,7 +14,8 @@ from treeaudit_core.limits import InlineLimits
 
 from ..problems import Problem, busy
 from ..settings import Settings
-from .tasks import Part, Payload, Result, Task, analyse, finish, run_task
+from ..spool import Payload
+from .tasks import Part, Result, Task, analyse, finish, run_task
 from .warm_up import sample_tree
 from .workers import Abandoned, Workers
 

@@ -1,6 +1,5 @@
 """A request as data, and the one function that carries it out for requests and jobs alike."""
 
-from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import orjson
@@ -8,17 +7,16 @@ from pydantic import BaseModel
 
 import treeaudit_core
 from treeaudit_core import File, Limits
-from treeaudit_core.files import map_file
+from treeaudit_core.refit import Progress
 
 from ..options import Format
 from ..pages import render
 from ..problems import Problem
 from ..registries.mlflow_audit import RegisteredVersion, audit_registered
 from ..settings import Settings
+from ..spool import Payload, open_payload
 
 Analysis = Literal["complexity", "stability", "explanations", "audit"]
-Payload = bytes | str  # the parts' content end to end, or the path of a file that holds it
-Progress = Callable[[int, int], None]
 
 
 class Part(BaseModel):
@@ -42,10 +40,6 @@ class Task(BaseModel):
 class Result(NamedTuple):
     body: bytes
     verdict: str | None
-
-
-def open_payload(payload: Payload) -> memoryview:
-    return map_file(payload) if isinstance(payload, str) else memoryview(payload)
 
 
 def analyse(

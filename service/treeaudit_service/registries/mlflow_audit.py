@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 import treeaudit_core
 from treeaudit_core import File, InputError
-from treeaudit_core.files import as_file, map_file
+from treeaudit_core.files import as_file
 from treeaudit_core.limits import Budget
 from treeaudit_core.policy import read_policy
 from treeaudit_core.reports import AuditReport, Note, note
@@ -17,7 +17,7 @@ from treeaudit_core.reports import AuditReport, Note, note
 from ..pages import render
 from ..problems import Problem
 from ..settings import Settings
-from ..spool import Spool
+from ..spool import Spool, open_payload
 from .mlflow_client import Mlflow, NotFound, tags_of
 
 Name = Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,256}$")]
@@ -75,10 +75,7 @@ class _Files:
             self._mlflow.download(self._version, path, spool)
         except NotFound:
             raise self._refusal("no_models", f"It has no file {path[:100]!r}.") from None
-        payload = spool.payload()
-        return File(
-            f"{self._label}/{path}", map_file(payload) if isinstance(payload, str) else payload
-        )
+        return File(f"{self._label}/{path}", open_payload(spool.payload()))
 
     def model(self) -> File:
         path = self._entry("flavors", "sklearn", "pickled_model")
