@@ -9,7 +9,7 @@ from starlette.requests import Request
 from .execution.dispatch import Dispatcher
 from .jobs.queues import JobQueue, open_queue
 from .jobs.store import Store
-from .jobs.upkeep import every, tidy
+from .jobs.upkeep import every
 from .problems import busy
 from .registries.mlflow_polling import poll
 from .settings import Settings
@@ -44,7 +44,7 @@ def running(settings: Settings) -> Iterator[Runtime]:
         stack.callback(dispatcher.close)
         queue = open_queue(settings, store)
         stack.callback(queue.close)
-        stack.enter_context(every(settings.job_lease_seconds / 3, lambda: tidy(store, queue)))
+        stack.enter_context(every(settings.job_lease_seconds / 3, store.erase_expired))
         if settings.mlflow_poll_seconds:
             stack.enter_context(
                 every(settings.mlflow_poll_seconds, lambda: poll(settings, store, queue))

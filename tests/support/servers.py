@@ -85,7 +85,9 @@ class Process:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, failure=None, *_):
+        if failure:  # pytest shows this beside the failure
+            print(f"{self.process.args}, exit code {self.process.poll()}:\n{self.log()[-4000:]}")
         self.stop()
         self._log.close()
 
@@ -129,6 +131,6 @@ class Service(Process):
         lines = self.http.get("/metrics").text.splitlines()
         return sum(float(line.split()[-1]) for line in lines if line.startswith(name))
 
-    def __exit__(self, *_):
+    def __exit__(self, *failure):
         self.http.close()
-        super().__exit__()
+        super().__exit__(*failure)

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import psycopg
@@ -47,48 +48,58 @@ def postgres():
             yield url
 
 
-def start_redis(port, folder):
-    """It keeps nothing on disk, so a restart loses every message."""
-    return Process(
-        ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""], cwd=folder
-    )
+class Cluster(contextlib.ExitStack):
+    """Starts the processes of one installation, and ends them all."""
+
+    def __init__(self, postgres, folder):
+        super().__init__()
+        self._folder, self._port = folder, free_port()
+        self.redis = self.enter_context(redis.Redis(port=self._port))
+        self.settings = {
+            "database_url": postgres,
+            "broker_url": f"redis://127.0.0.1:{self._port}",
+            "workers": 1,
+            "job_lease_seconds": 4,
+        }
+
+    def broker(self):
+        """It keeps nothing on disk, so a restart loses every message."""
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", self._port, "--save", ""]
+        broker = self.enter_context(Process(command, cwd=self._folder))
+        broker.wait_until(lambda: "Ready to accept" in broker.log())
+        return broker
+
+    def api(self):
+        return self.enter_context(Service(self._folder, **self.settings))
+
+    def worker(self):
+        worker = self.enter_context(
+            Process([TREEAUDIT, "worker"], env=environment(**self.settings))
+        )
+        worker.wait_until(lambda: "worker ready" in worker.log())
+        return worker
 
 
 def test_no_job_is_lost_and_each_has_one_result(postgres, tmp_path):
-    port = free_port()
-    settings = {
-        "database_url": postgres,
-        "broker_url": f"redis://127.0.0.1:{port}",
-        "workers": 1,
-        "job_lease_seconds": 4,
-    }
-    with contextlib.ExitStack() as stack:
-        broker = stack.enter_context(start_redis(port, tmp_path))
-        one, two = (stack.enter_context(Service(tmp_path, **settings)) for _ in range(2))
+    with Cluster(postgres, tmp_path) as cluster:
+        broker, one, two = cluster.broker(), cluster.api(), cluster.api()
         assert one.http.get("/readyz").is_success
 
         long_job = one.submit("audit", **slow_audit(200))
-        message = json.loads(eventually(lambda: redis.Redis(port=port).lindex("treeaudit", 0)))
+        message = json.loads(eventually(lambda: cluster.redis.lindex("treeaudit", 0)))
         assert message["content-type"] == "application/json"
 
-        def start_worker():
-            worker = stack.enter_context(
-                Process([TREEAUDIT, "worker"], env=environment(**settings))
-            )
-            worker.wait_until(lambda: "worker ready" in worker.log())
-            return worker
-
-        doomed = start_worker()
+        doomed = cluster.worker()
         eventually(lambda: two.http.get(long_job).json()["progress"]["done"])
         doomed.kill()
-        workers = [start_worker(), start_worker()]
+        workers = [cluster.worker(), cluster.worker()]
 
         trees = [saved(small_tree(seed)) for seed in range(12)]
         jobs = [(one, two)[i % 2].submit("complexity", models=t) for i, t in enumerate(trees[:6])]
         broker.kill()
         assert one.http.get("/readyz").status_code == 503
         jobs += [(one, two)[i % 2].submit("complexity", models=t) for i, t in enumerate(trees[6:])]
-        stack.enter_context(start_redis(port, tmp_path))
+        cluster.broker()
 
         for job, tree in zip(jobs, trees, strict=True):
             assert one.finished(job)["status"] == "succeeded"
@@ -102,3 +113,29 @@ def test_no_job_is_lost_and_each_has_one_result(postgres, tmp_path):
         assert sum(worker.log().count('"outcome": "succeeded"') for worker in workers) == 13
         with psycopg.connect(postgres) as connection:
             assert connection.execute("SELECT count(DISTINCT blob) FROM chunks").fetchone() == (13,)
+
+
+def test_a_worker_whose_job_ends_while_redis_is_down_takes_the_next_one(postgres, tmp_path):
+    with Cluster(postgres, tmp_path) as cluster:
+        broker, api, _ = cluster.broker(), cluster.api(), cluster.worker()
+        first = api.submit("audit", **slow_audit(100))
+        eventually(lambda: api.http.get(first).json()["status"] != "queued")
+        broker.kill()
+        assert api.finished(first)["status"] == "succeeded"
+
+        second = api.submit("complexity", models=saved(small_tree()))
+        time.sleep(2)  # the worker acknowledges a moment after it stores the result
+        cluster.broker()
+        assert api.finished(second)["status"] == "succeeded"
+
+
+def test_messages_do_not_pile_up_while_no_worker_runs(postgres, tmp_path):
+    with Cluster(postgres, tmp_path) as cluster:
+        cluster.settings["job_lease_seconds"] = 0.3
+        _, api = cluster.broker(), cluster.api()
+        for seed in range(3):
+            api.submit("complexity", models=saved(small_tree(seed)))
+        cluster.redis.flushall()
+        eventually(lambda: cluster.redis.llen("treeaudit") >= 3)
+        time.sleep(3)  # thirty chances to announce them again
+        assert cluster.redis.llen("treeaudit") <= 6

@@ -10,9 +10,11 @@ from redis import RedisError
 from ..logs import log
 from ..problems import Problem
 from ..settings import Settings
-from .runner import Runner
+from .runner import Runner, due_jobs
 from .store import Store
+from .upkeep import every
 
+_QUEUE = "treeaudit"
 _TASK = "treeaudit.run_job"
 _UNREACHABLE = (OperationalError, RedisError, OSError)
 
@@ -23,7 +25,7 @@ def _celery(settings: Settings) -> Celery:
     app.conf.update(
         accept_content=["json"],
         task_serializer="json",
-        task_default_queue="treeaudit",
+        task_default_queue=_QUEUE,
         task_ignore_result=True,
         task_acks_late=True,  # so that a busy worker does not hold a second message
         task_publish_retry=False,
@@ -32,16 +34,24 @@ def _celery(settings: Settings) -> Celery:
         worker_hijack_root_logger=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
-        broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 10},
+        broker_transport_options={
+            "socket_connect_timeout": 2,
+            "socket_timeout": 10,
+            # Leases do this job. An acknowledgement that Redis misses would also keep the
+            # worker's slot taken for good, and it would never ask for another message.
+            "ack_emulation": False,
+        },
     )
     return app
 
 
 class CeleryQueue:
-    def __init__(self, settings: Settings) -> None:
-        self._app = _celery(settings)
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._app, self._store = _celery(settings), store
         self._sender = ThreadPoolExecutor(1)  # a 202 does not wait for a broker that is down
         self._unsent: set[str] = set()
+        self._upkeep = contextlib.ExitStack()
+        self._upkeep.enter_context(every(settings.job_lease_seconds / 3, self._replace_lost))
 
     def announce(self, identifier: str) -> None:
         if identifier not in self._unsent:
@@ -57,14 +67,26 @@ class CeleryQueue:
         except _UNREACHABLE:
             log.warning("broker unreachable", extra={"fields": {"job": identifier}})
 
-    def check(self) -> None:
+    def _replace_lost(self) -> None:
+        """Only when messages are fewer than jobs, or they would pile up while workers are away."""
+        due = due_jobs(self._store)
+        if due and self._count_messages() < len(due):
+            for identifier in due:
+                self.announce(identifier)
+
+    def _count_messages(self) -> int:
         try:
             with self._app.connection_for_write() as connection:
                 connection.ensure_connection(max_retries=0)
+                return int(connection.default_channel.queue_declare(_QUEUE).message_count)
         except _UNREACHABLE:
             raise Problem(503, "not_ready", "The broker does not answer. Check Redis.") from None
 
+    def check(self) -> None:
+        self._count_messages()
+
     def close(self) -> None:
+        self._upkeep.close()
         self._sender.shutdown(cancel_futures=True)
         self._app.close()
 

@@ -1,4 +1,4 @@
-"""How a runner hears of a job. A lost message loses nothing, since upkeep announces it again."""
+"""How a runner hears of a job. A lost message loses nothing, since the store has the job."""
 
 import threading
 from typing import Protocol
@@ -67,7 +67,7 @@ def open_queue(settings: Settings, store: Store) -> JobQueue:
         return LocalQueue(settings, store)
     from .cluster import CeleryQueue  # needs the extra `cluster`
 
-    return CeleryQueue(settings)
+    return CeleryQueue(settings, store)
 
 
 def enqueue(

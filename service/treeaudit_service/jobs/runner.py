@@ -28,9 +28,9 @@ _NICENESS = 10
 _REPORT_SECONDS = 0.5
 
 
-def due_jobs(store: Store, most: int, overdue_by: float = 0) -> list[str]:
+def due_jobs(store: Store, most: int | None = None) -> list[str]:
     """Jobs that wait, or whose runner has gone quiet, the oldest first."""
-    query = sa.select(jobs.c.id).where(UNFINISHED, jobs.c.due_at <= time.time() - overdue_by)
+    query = sa.select(jobs.c.id).where(UNFINISHED, jobs.c.due_at <= time.time())
     with store.database.transaction(writes=False) as connection:
         return list(connection.scalars(query.order_by(jobs.c.number).limit(most)))
 

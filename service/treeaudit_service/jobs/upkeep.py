@@ -6,11 +6,6 @@ from contextlib import contextmanager
 
 from ..logs import log
 from ..problems import Problem
-from .queues import JobQueue
-from .runner import due_jobs
-from .store import Store
-
-_ANNOUNCED_AT_ONCE = 20
 
 
 @contextmanager
@@ -34,9 +29,3 @@ def every(seconds: float, chore: Callable[[], None]) -> Iterator[None]:
     finally:
         stop.set()
         thread.join(timeout=5)
-
-
-def tidy(store: Store, queue: JobQueue) -> None:
-    for identifier in due_jobs(store, _ANNOUNCED_AT_ONCE, overdue_by=1):
-        queue.announce(identifier)
-    store.erase_expired()
