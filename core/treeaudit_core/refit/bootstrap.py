@@ -2,8 +2,6 @@
 
 import copy
 import multiprocessing
-import os
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
@@ -17,6 +15,7 @@ from ..errors import InputError, LimitError, quote
 from ..features import Column
 from ..limits import Budget, Limits
 from ..model import Model
+from ..orphans import exit_with_parent
 from ..preprocessing.opaque import quietly
 from ..readers.assemble import read_model
 from ..reports import Label
@@ -133,15 +132,7 @@ _inherited: _Work
 def _start_child(work: _Work) -> None:
     global _inherited
     _inherited = work
-    threading.Thread(target=exit_with_parent, daemon=True).start()
-
-
-def exit_with_parent() -> None:
-    """A process whose parent was killed would otherwise work on, or wait, for ever."""
-    parent = multiprocessing.parent_process()
-    if parent is not None:
-        parent.join()
-        os._exit(1)
+    exit_with_parent()
 
 
 def _fit_inherited(seed: int) -> Model:

@@ -10,7 +10,6 @@ import queue
 import resource
 import signal
 import sys
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
@@ -18,7 +17,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from treeaudit_core import InputError
-from treeaudit_core.refit.bootstrap import exit_with_parent
+from treeaudit_core.orphans import exit_with_parent
 
 from ..logs import describe_fault, log
 from ..problems import Problem, internal_error
@@ -52,7 +51,7 @@ def _serve(connection: Connection, memory_bytes: int, niceness: int) -> None:
 
     os.setpgid(0, 0)  # so that its own children can be killed with it
     os.nice(niceness)
-    threading.Thread(target=exit_with_parent, daemon=True).start()
+    exit_with_parent()
     rehearse()  # touch the shared pages now, so that the first request does not pay for it
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
