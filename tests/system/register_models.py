@@ -18,9 +18,10 @@ for kind in kinds:
     how = {"skops_trusted_types": ["sklearn.tree._tree.Tree"]}
     if kind == "pickled":
         how = {"serialization_format": "cloudpickle"}
+    example = X[["age"]] if kind == "short-example" else X
     with mlflow.start_run() as run:
         logged = mlflow.sklearn.log_model(
-            model, name="model", input_example=X, pip_requirements=[], **how
+            model, name="model", input_example=example, pip_requirements=[], **how
         )
     client = mlflow.MlflowClient()
     if kind == "by-run":

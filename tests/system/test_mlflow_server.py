@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.support.samples import ROOT, problem
+from tests.support.samples import ROOT, notes, problem
 from tests.support.servers import Process, Service, eventually, free_port
 
 pytestmark = pytest.mark.system
@@ -140,3 +140,22 @@ def test_registering_a_model_makes_its_tags_and_report_appear(mlflow, tmp_path):
         assert problem(audit(version=2, enforce=True, write_back=True)) == (409, "policy_failed")
         assert mlflow.tags("credit", 2) == second
         assert problem(audit(alias="nobody")) == problem(audit(version=9)) == (404, "not_found")
+
+
+def test_a_bad_champion_or_example_costs_only_its_own_section(mlflow, tmp_path):
+    mlflow.register("partial", "champion", "short-example", "pickled")
+    with Service(tmp_path, mlflow_url=mlflow.url, workers=1) as service:
+
+        def audit():
+            query = {"name": "partial", "version": 2}
+            report = service.http.post("/v1/mlflow/audit", params=query).json()
+            assert report["model"]["totals"]["number_of_rules"] == 4
+            return report["comparison"], notes(report)["registry_input_unusable"]
+
+        comparison, why = audit()
+        assert (comparison["rows"], "input example" in why, "'income'" in why) == (None, True, True)
+
+        alias = {"name": "partial", "alias": "champion", "version": "3"}
+        mlflow.http.post(f"{API}/registered-models/alias", json=alias).raise_for_status()
+        comparison, why = audit()
+        assert (comparison, "champion" in why, "pickle" in why) == (None, True, True)

@@ -8,8 +8,7 @@ from ..limits import Budget
 from ..model import Model
 from ..refit import Recipe
 from ..reports import Note, note
-from ..tables import Table, TableOptions, Wanted, layout_of, read_table
-from .common import read_rows
+from ..tables import Layout, Table, TableOptions, Wanted, layout_of, read_table
 
 
 class AuditTables:
@@ -20,19 +19,23 @@ class AuditTables:
         self.training: Table | None = None
         self.cases: Table | None = None  # for the submitted model and its refits
         self.shared: Table | None = None  # for the submitted model and the champion
+        done: dict[str, tuple[Layout, Table]] = {}
+
+        def read(part: str, layout: Layout) -> Table:
+            """A champion usually wants the same columns, and then the file is read once."""
+            if part not in done or done[part][0] != layout:
+                done[part] = layout, read_table(files[part], layout, options, budget)
+            return done[part][1]
+
         try:
             if recipe:
-                self.training = _read_training(
-                    files["training"], models[:1], target, options, budget
-                )
-                self.cases = self.training
+                self.cases = self.training = read("training", _labelled(models[:1], target))
                 if "rows" in files:
-                    wanting = _with_deselected(models[:1])
-                    self.cases = read_rows(files["rows"], wanting, options, budget)
+                    self.cases = read("rows", layout_of(_with_deselected(models[:1])))
             if len(models) > 1 and "rows" in files:
-                self.shared = read_rows(files["rows"], models, options, budget)
+                self.shared = read("rows", layout_of(models))
             elif len(models) > 1 and "training" in files:
-                self.shared = _read_training(files["training"], models, target, options, budget)
+                self.shared = read("training", _labelled(models, target))
         except InputError as error:
             if error.code != "step_not_run":
                 raise
@@ -42,16 +45,14 @@ class AuditTables:
             notes.append(note("rows_not_used", message))
 
 
-def _read_training(
-    source: Any, models: list[Model], target: str | None, options: TableOptions, budget: Budget
-) -> Table:
+def _labelled(models: list[Model], target: str | None) -> Layout:
     """The first model's inputs and labels, and the inputs of any others."""
     model, layout = models[0], layout_of(_with_deselected(models))
     if model.task != "anomaly_detection":
         wanted = Wanted(target or "", -1, as_number=not model.classes)
         wanted.learn(model.classes[0] if model.classes else ())
         layout = replace(layout, target=wanted)
-    return read_table(source, layout, options, budget)
+    return layout
 
 
 def _with_deselected(models: list[Model]) -> list[Model]:

@@ -115,26 +115,36 @@ def _audit(
 ) -> AuditReport:
     """A bad champion or input example costs its own section, not the audit."""
     files, notes = _Files(mlflow, version, stack), list[Note]()
-    model = files.model()
-    report = treeaudit_core.audit(model, **arguments)
+    model, optional = files.model(), dict[str, Any]()
     try:
         champion = mlflow.version(version["name"], None, "champion")
     except NotFound:
         champion = version
-    if champion["version"] == version["version"]:
-        message = "No other version holds the alias `champion`, so there is no comparison."
-        report["notes"].append(note("no_champion_alias", message))
-        return report
     try:
-        arguments = arguments | {"champion": _Files(mlflow, champion, stack).model()}
-        report = treeaudit_core.audit(model, **arguments)
-        if rows := files.example():
-            report = treeaudit_core.audit(model, rows=rows, **arguments)
+        if champion["version"] == version["version"]:
+            message = "No other version holds the alias `champion`, so there is no comparison."
+            notes.append(note("no_champion_alias", message))
+        else:
+            optional["champion"] = _Files(mlflow, champion, stack).model()
+            if rows := files.example():
+                optional["rows"] = rows
     except InputError as error:
-        what = "input example" if report["comparison"] else "champion"
-        notes.append(note("registry_input_unusable", f"The {what} was left out. {error.detail}"))
-    report["notes"] += notes
-    return report
+        notes = [_left_out("rows" if optional else "champion", error)]
+    while True:
+        try:
+            report = treeaudit_core.audit(model, **arguments | optional)
+        except InputError as error:
+            if not optional:
+                raise
+            notes = [_left_out(optional.popitem()[0], error)]
+        else:
+            report["notes"] += notes
+            return report
+
+
+def _left_out(part: str, error: InputError) -> Note:
+    what = "input example" if part == "rows" else part
+    return note("registry_input_unusable", f"The {what} was left out. {error.detail}")
 
 
 def _write_back(mlflow: Mlflow, version: dict[str, Any], report: AuditReport) -> None:
