@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 import redis
@@ -17,6 +18,10 @@ import treeaudit_core
 from tests.support.archives import saved
 from tests.support.samples import slow_audit, small_tree
 from tests.support.servers import TREEAUDIT, Process, Service, environment, eventually, free_port
+from treeaudit_service.jobs import database
+from treeaudit_service.jobs.tables import chunks
+from treeaudit_service.problems import Problem
+from treeaudit_service.settings import Settings
 
 pytestmark = pytest.mark.system
 
@@ -45,7 +50,8 @@ def postgres():
         command = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", folder]
         with Process(command, **as_user) as server:
             server.wait_until(answers)
-            yield url
+            server.url = url
+            yield server
 
 
 class Cluster(contextlib.ExitStack):
@@ -56,7 +62,7 @@ class Cluster(contextlib.ExitStack):
         self._folder, self._port = folder, free_port()
         self.redis = self.enter_context(redis.Redis(port=self._port))
         self.settings = {
-            "database_url": postgres,
+            "database_url": postgres.url,
             "broker_url": f"redis://127.0.0.1:{self._port}",
             "workers": 1,
             "job_lease_seconds": 4,
@@ -111,7 +117,7 @@ def test_no_job_is_lost_and_each_has_one_result(postgres, tmp_path):
             worker.stop()
             assert worker.process.returncode == 0
         assert sum(worker.log().count('"outcome": "succeeded"') for worker in workers) == 13
-        with psycopg.connect(postgres) as connection:
+        with psycopg.connect(postgres.url) as connection:
             assert connection.execute("SELECT count(DISTINCT blob) FROM chunks").fetchone() == (13,)
 
 
@@ -139,3 +145,25 @@ def test_messages_do_not_pile_up_while_no_worker_runs(postgres, tmp_path):
         eventually(lambda: cluster.redis.llen("treeaudit") >= 3)
         time.sleep(3)  # thirty chances to announce them again
         assert cluster.redis.llen("treeaudit") <= 6
+
+
+def test_readiness_fails_while_postgres_is_frozen(postgres, tmp_path):
+    with Service(tmp_path, database_url=postgres.url, workers=1) as api:
+        assert api.http.get("/readyz").is_success
+        with contextlib.ExitStack() as thaw:
+            for process in postgres.family():
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.suspend()
+                    thaw.callback(process.resume)
+            assert api.http.get("/readyz").status_code == 503
+        eventually(lambda: api.http.get("/readyz").is_success)
+
+
+def test_a_machine_lost_in_a_transaction_does_not_keep_its_locks(postgres, monkeypatch):
+    monkeypatch.setattr(database, "_ABANDONED_SECONDS", 3)
+    store = database.Database(Settings(database_url=postgres.url))
+    with contextlib.closing(store), psycopg.connect(postgres.url) as other:
+        other.execute("SET lock_timeout = '60s'")
+        with pytest.raises(Problem, match="job store"), store.transaction() as lost:
+            lost.execute(chunks.delete())
+            other.execute("LOCK TABLE chunks")  # returns once the server has ended `lost`

@@ -22,6 +22,15 @@ _SQLITE_PRAGMAS = (
     "secure_delete=ON",
     "journal_size_limit=16777216",
 )
+# Left to itself, TCP waits for up to hours on a machine that has vanished.
+_POSTGRES_TIMEOUTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 5,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 15_000,
+}
+# The same from the server's side: a lost runner must not keep its job's row locked.
+_ABANDONED_SECONDS = 20
 
 
 def _configure_sqlite(connection: Any, _: Any) -> None:
@@ -39,9 +48,10 @@ class Database:
         if url.drivername in ("postgres", "postgresql"):
             url = url.set(drivername="postgresql+psycopg")
         self._is_sqlite = url.get_backend_name() == "sqlite"
-        timeout = {"timeout": 30} if self._is_sqlite else {"connect_timeout": 5}
+        timeouts = {"timeout": 30} if self._is_sqlite else _POSTGRES_TIMEOUTS
+        unset = {name: value for name, value in timeouts.items() if name not in url.query}
         self._engine = sa.create_engine(
-            url, connect_args=timeout, pool_pre_ping=not self._is_sqlite, hide_parameters=True
+            url, connect_args=unset, pool_pre_ping=not self._is_sqlite, hide_parameters=True
         )
         if self._is_sqlite:
             sa.event.listen(self._engine, "connect", _configure_sqlite)
@@ -76,6 +86,10 @@ class Database:
         with self._engine.begin() as connection:
             if self._is_sqlite:  # a reader that later writes would fail instead of waiting
                 connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+            elif writes:
+                connection.exec_driver_sql(
+                    f"SET LOCAL idle_in_transaction_session_timeout = '{_ABANDONED_SECONDS}s'"
+                )
             yield connection
 
     def _migrate(self) -> None:

@@ -1,5 +1,6 @@
 """The upload page, and the routes for load balancers and Prometheus."""
 
+import asyncio
 from collections.abc import Iterator
 from typing import Literal
 
@@ -19,6 +20,7 @@ from ..schema import problems
 
 router = APIRouter(tags=["operations"])
 
+_READY_SECONDS = 8
 _UPLOAD_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; "
     "connect-src 'self'; img-src data:; form-action 'none'"
@@ -43,11 +45,15 @@ async def healthz() -> Health:
 
 
 @router.get("/readyz", responses=problems(503, 507))
-def readyz(request: Request) -> Health:
+async def readyz(request: Request) -> Health:
     """The workers are warm, the job store takes a write and the broker, if any, answers."""
     runtime = runtime_of(request)
-    runtime.store.check()
-    runtime.queue.check()
+    for name, part in (("job store", runtime.store), ("broker", runtime.queue)):
+        try:
+            await asyncio.wait_for(asyncio.to_thread(part.check), _READY_SECONDS)
+        except TimeoutError:
+            detail = f"The {name} did not answer within {_READY_SECONDS} seconds. Check it."
+            raise Problem(503, "not_ready", detail) from None
     return {"status": "ok"}
 
 
