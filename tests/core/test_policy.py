@@ -97,3 +97,10 @@ DUMMIES = pd.get_dummies(PEOPLE).astype(float)
 )
 def test_a_forbidden_column_cannot_hide(model, name, status):
     assert verdict(model, forbidden_features=[name])["status"] == status
+
+
+def test_a_pass_names_a_similar_column_that_no_split_uses():
+    X = pd.DataFrame({"income": [1, 2, 3, 4], "status_and_sex": [0, 1, 0, 1]})
+    tree = DecisionTreeClassifier().fit(X, [0, 0, 1, 1])
+    (check,) = verdict(tree, forbidden_features=["sex"])["checks"]
+    assert (check["result"], "'status_and_sex'" in check["message"]) == ("pass", True)

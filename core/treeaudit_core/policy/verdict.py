@@ -77,6 +77,8 @@ def _forbidden(name: str, model: Model) -> CheckResult:
         message = f"The model has no column {quote(name)}, but it tests {listing(similar, 4)}."
     else:
         result, message = "pass", f"The model has no column {quote(name)}."
+        if unused := _similar(wanted, {column.name for column in model.columns}):
+            message += f" It takes {listing(unused, 4)}, on which no split depends."
     return {
         "metric": f"forbidden_features.{name}",
         "value": value,
