@@ -40,6 +40,7 @@ class Model:
     sees_every_row: bool = False  # whether each tree's counts are those of all the training rows
     native_categories: frozenset[str] = frozenset()  # columns that XGBoost or LightGBM codes itself
     deselected: tuple[Feature, ...] = ()  # what fitting dropped, and another fit might keep
+    beside_trees: tuple[Feature, ...] = ()  # what a part that is not a tree also predicts from
     notes: tuple[Note, ...] = ()
     members: tuple["Model", ...] = ()  # independent fits inside it, if they were asked for
 

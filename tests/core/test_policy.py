@@ -1,6 +1,8 @@
 import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
+from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
@@ -104,3 +106,20 @@ def test_a_pass_names_a_similar_column_that_no_split_uses():
     tree = DecisionTreeClassifier().fit(X, [0, 0, 1, 1])
     (check,) = verdict(tree, forbidden_features=["sex"])["checks"]
     assert (check["result"], "'status_and_sex'" in check["message"]) == ("pass", True)
+
+
+def test_a_message_never_rounds_a_value_across_its_limit():
+    tree = DecisionTreeClassifier().fit([[0], [1], [2]], [0, 1, 0])  # leaves at depths 1, 2 and 2
+    check = {"metric": "model.complexity.weighted_average_depth", "min": 1.668}
+    message = verdict(tree, checks=[check])["checks"][0]["message"]
+    assert f"is {5 / 3}, below the minimum of 1.668" in message
+
+
+def test_a_forbidden_column_cannot_hide_in_the_estimator_that_a_booster_starts_from():
+    X = pd.DataFrame({"income": [1, 2, 3] * 2, "age": [20] * 3 + [60] * 3})
+    y = X["age"] + 10 * (X["income"] == 2)  # the line takes all of age, and leaves the bump
+    booster = GradientBoostingRegressor(init=LinearRegression(), n_estimators=1, max_depth=1)
+    report = audit(booster.fit(X, y), policy={"forbidden_features": ["age", "religion"]})
+    assert report["model"]["trees"][0]["split_features"] == {"income": 1}
+    checks = report["verdict"]["checks"]
+    assert [(check["result"], check["value"]) for check in checks] == [("fail", None), ("pass", 0)]

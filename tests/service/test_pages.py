@@ -102,3 +102,11 @@ def test_rounding_never_claims_all_or_none():
         "2.5",
         "–",
     ]
+
+
+@pytest.mark.parametrize("kind", ["html", "text"])
+def test_a_failed_check_does_not_look_met(kind):
+    tree = DecisionTreeClassifier().fit([[0], [1], [2]], [0, 1, 0])  # its mean depth is 5/3
+    check = {"metric": "model.complexity.weighted_average_depth", "min": 1.67}
+    page = render("audit", core.audit(tree, policy={"checks": [check]}), kind)
+    assert re.search(r"1\.6666\d+\s*≥ 1\.67\s*fail", Page(page).text)

@@ -27,11 +27,11 @@ def _measured(check: Check, report: AuditReport) -> CheckResult:
     if value is None:
         message = "cannot be evaluated: it is null or absent in this report"
     elif check.min is not None and value < check.min:
-        message = f"is {_apart(value, check.min)}, below the minimum of {check.min:g}"
+        message = f"is {apart(value, check.min)}, below the minimum of {check.min:.15g}"
     elif check.max is not None and value > check.max:
-        message = f"is {_apart(value, check.max)}, above the maximum of {check.max:g}"
+        message = f"is {apart(value, check.max)}, above the maximum of {check.max:.15g}"
     else:
-        result, message = "pass", f"is {_apart(value, None)}, within the limit"
+        result, message = "pass", f"is {apart(value)}, within the limit"
     return {
         "metric": check.metric,
         "value": value,
@@ -43,10 +43,12 @@ def _measured(check: Check, report: AuditReport) -> CheckResult:
     }
 
 
-def _apart(value: float, limit: float | None) -> str:
-    """Three digits, or as many as it takes not to look equal to the limit."""
+def apart(value: float, *limits: float | None) -> str:
+    """Three digits, or all of them if rounding would reach or cross a limit."""
     short = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-    return repr(value) if float(short.replace(",", "")) == limit else short
+    low, high = sorted((value, float(short.replace(",", ""))))
+    crosses = any(limit is not None and low <= limit <= high for limit in limits)
+    return repr(value) if crosses else short
 
 
 def _forbidden(name: str, model: Model) -> CheckResult:
@@ -62,6 +64,11 @@ def _forbidden(name: str, model: Model) -> CheckResult:
         if wanted in map(plain, [feature.name, *(origins or ())]):
             splits += int(model.split_counts[index])
             through.append(feature.name)
+    beside = set[str]()
+    for feature in model.beside_trees:
+        origins = feature.column.origins()
+        is_traceable &= origins is not None
+        beside |= {feature.name, *(origins or ())}
     result: Result = "fail"
     value: int | None = splits
     if splits:
@@ -70,9 +77,12 @@ def _forbidden(name: str, model: Model) -> CheckResult:
     elif not is_traceable:
         value = None
         message = f"{quote(name)} cannot be checked: the splits do not trace back to named columns."
+    elif wanted in map(plain, beside):
+        value = None
+        message = f"{quote(name)} cannot be checked: the booster's `init` estimator receives it."
     elif wanted in {plain(column.name) for column in model.columns}:
         result, message = "pass", f"No split depends on {quote(name)}."
-    elif similar := _similar(wanted, tested):
+    elif similar := _similar(wanted, tested | beside):
         result = "warn"
         message = f"The model has no column {quote(name)}, but it tests {listing(similar, 4)}."
     else:

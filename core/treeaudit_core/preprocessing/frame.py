@@ -29,6 +29,7 @@ class Context:
     has_names: bool = False
     native_categories: set[str] = field(default_factory=set)
     deselected: list[Feature] = field(default_factory=list)
+    beside_trees: list[Feature] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
     _raw: list[Feature] = field(default_factory=list)

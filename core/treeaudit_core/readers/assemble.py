@@ -65,6 +65,7 @@ def read_model(
                 sees_every_row=part.sees_every_row,
                 native_categories=frozenset(context.native_categories),
                 deselected=tuple(context.deselected),
+                beside_trees=tuple(context.beside_trees),
                 notes=tuple(context.notes),
                 members=members,
             )

@@ -40,6 +40,8 @@ def read_gradient_boosting(state: State, frame: Frame) -> Part:
     start = _start(state, width, steepness)
     if start is None:
         unreproducible(frame, "the booster starts from another estimator (`init`)")
+        if not state["init_"].key.startswith("sklearn.Dummy"):
+            frame.context.beside_trees += features
         return boosted(sources, features, classes, None)
     predictor = Additive(
         start,

@@ -15,7 +15,11 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters.update(
-    number=wording.number, outcome=wording.outcome, percent=wording.percent, limit=wording.limit
+    number=wording.number,
+    outcome=wording.outcome,
+    percent=wording.percent,
+    limit=wording.limit,
+    checked=wording.checked,
 )
 _TEMPLATES.globals.update(METRIC_NAMES=wording.METRIC_NAMES, MEASURES=wording.MEASURES)
 

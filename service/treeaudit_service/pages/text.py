@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .wording import MEASURES, METRIC_NAMES, limit, number, outcome, percent
+from .wording import MEASURES, METRIC_NAMES, checked, limit, number, outcome, percent
 
 _MOST_LINES = 40
 
@@ -94,7 +94,7 @@ def _audit(report: Any) -> Iterator[str]:
     yield f"{verdict['status'].upper() if verdict else 'No verdict'}: {report['model']['name']}"
     yield from (f"- {finding['text']}" for finding in report["findings"])
     if verdict:
-        rows = [[c["metric"], number(c["value"]), limit(c), c["result"]] for c in verdict["checks"]]
+        rows = [[c["metric"], checked(c), limit(c), c["result"]] for c in verdict["checks"]]
         yield ""
         yield from _table(["Check", "Value", "Limit", "Result"], rows)
     yield ""

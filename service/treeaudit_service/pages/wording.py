@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from treeaudit_core.policy import apart
+
 METRIC_NAMES = {
     "number_of_rules": "Rules",
     "number_of_features": "Features",
@@ -55,6 +57,13 @@ def percent(share: float | None) -> str:
     return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
+def checked(check: Any) -> str:
+    """A value that misses its limit must not look as if it met it."""
+    if check["value"] is None or check["result"] == "pass":
+        return number(check["value"])
+    return apart(check["value"], check["min"], check["max"])
+
+
 def limit(check: Any) -> str:
     bounds = (("≥", check["min"]), ("≤", check["max"]))
-    return " and ".join(f"{sign} {value:g}" for sign, value in bounds if value is not None)
+    return " and ".join(f"{sign} {value:.15g}" for sign, value in bounds if value is not None)
