@@ -166,6 +166,8 @@ def read_lightgbm(state: State, frame: Frame) -> Part:
         why = "its objective does not match its classes"
     elif any(tree.get("is_linear", "0") != "0" for tree in trees):
         why = "its leaves hold linear models"
+    elif state.get("_other_params", {}).get("pred_early_stop"):
+        why = "with `pred_early_stop` it skips trees once it is sure enough of a row"
     else:
         steepness = float(_block("\n".join(options).replace(":", "=")).get("sigmoid", 1))
         rate = width / len(trees) if "average_output" in header else 1.0

@@ -78,6 +78,7 @@ def squared_error(labels, predictions):
         (XGBRegressor(n_estimators=2, multi_strategy="multi_output_tree"), X[:, :2]),
         (LGBMRegressor(n_estimators=2, objective=squared_error, verbose=-1), Y),
         (LGBMRegressor(n_estimators=2, linear_tree=True, verbose=-1), Y),
+        (LGBMClassifier(n_estimators=2, pred_early_stop=True, verbose=-1), Y),
         (GradientBoostingRegressor(n_estimators=2, init=LinearRegression()), Y),
         (CalibratedClassifierCV(LGBMClassifier(n_estimators=2, verbose=-1), cv=2), Y),
     ],
