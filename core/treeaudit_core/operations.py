@@ -106,6 +106,10 @@ class _Marked(Operation):
     takes_text: ClassVar[bool] = True
     marker: Label
 
+    def __post_init__(self) -> None:
+        if not all(isinstance(value, Label) for value in vars(self).values()):
+            raise TypeError("a missing-value marker or fill is not text, a number or a boolean")
+
     def marked(self, values: Array) -> Mask:
         if self.marker != self.marker:
             return is_missing(values)

@@ -1,7 +1,7 @@
 """Steps that fill in or flag missing values."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,9 +17,7 @@ def _marker(state: State) -> Label:
     marker = state["missing_values"]
     if marker is None or (isinstance(marker, State) and marker.kind == "NAType"):
         return math.nan
-    if not isinstance(marker, Label):
-        raise TypeError("missing_values is not a plain value")
-    return marker
+    return cast(Label, marker)  # the operations that take it check it
 
 
 def _accepted(inputs: list[Feature], marker: Label) -> list[Feature]:
@@ -37,8 +35,6 @@ def read_simple_imputer(state: State, frame: Frame) -> Frame:
     marker = _marker(state)
     inputs = _accepted(frame.inputs_of(state), marker)
     fills = state.labels("statistics_")
-    if not all(isinstance(fill, Label) for fill in fills):
-        raise TypeError("a fill value is not a plain value")
     dtype = state.get("_fill_dtype")
     outputs = [
         feature.then(Replace(marker, _cast(fill, dtype)))
