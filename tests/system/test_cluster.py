@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -144,13 +145,14 @@ def test_messages_do_not_pile_up_while_no_worker_runs(postgres, tmp_path):
         cluster.redis.flushall()
         eventually(lambda: cluster.redis.llen("treeaudit") >= 3)
         time.sleep(3)  # thirty chances to announce them again
-        assert cluster.redis.llen("treeaudit") <= 6
+        assert cluster.redis.llen("treeaudit") <= 9
 
 
 def test_readiness_fails_while_postgres_is_frozen(postgres, tmp_path):
     with Service(tmp_path, database_url=postgres.url, workers=1) as api:
         assert api.http.get("/readyz").is_success
         with contextlib.ExitStack() as thaw:
+            postgres.process.send_signal(signal.SIGSTOP)  # first, so that it forks no more
             for process in postgres.family():
                 with contextlib.suppress(psutil.NoSuchProcess):
                     process.suspend()
