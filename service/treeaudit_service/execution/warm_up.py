@@ -34,9 +34,8 @@ def sample_tree(progress: object) -> bytes:
 
 
 def rehearse() -> None:
-    tree, pipeline = samples()
+    tree, _ = samples()
     render("stability", treeaudit_core.stability([tree, tree], _ROWS), "json")
-    render("explanations", treeaudit_core.explanations(pipeline, _ROWS), "json")
 
 
 def warm_up() -> None:
