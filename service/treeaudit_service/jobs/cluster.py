@@ -1,7 +1,9 @@
 """Celery on Redis, for several machines. A message is a job's id, as JSON."""
 
 import contextlib
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from celery import Celery, signals
 from kombu.exceptions import OperationalError
@@ -58,13 +60,21 @@ class CeleryQueue:
             self._unsent.add(identifier)
             self._sender.submit(self._send, identifier)
 
-    def _send(self, identifier: str) -> None:
-        self._unsent.discard(identifier)
+    @contextlib.contextmanager
+    def _connected(self) -> Iterator[Any]:
         try:
             with self._app.connection_for_write() as connection:
                 connection.ensure_connection(max_retries=0)
-                self._app.send_task(_TASK, [identifier], connection=connection)
+                yield connection
         except _UNREACHABLE:
+            raise Problem(503, "not_ready", "The broker does not answer. Check Redis.") from None
+
+    def _send(self, identifier: str) -> None:
+        self._unsent.discard(identifier)
+        try:
+            with self._connected() as connection:
+                self._app.send_task(_TASK, [identifier], connection=connection)
+        except Problem:
             log.warning("broker unreachable", extra={"fields": {"job": identifier}})
 
     def _replace_lost(self) -> None:
@@ -75,12 +85,8 @@ class CeleryQueue:
                 self.announce(identifier)
 
     def _count_messages(self) -> int:
-        try:
-            with self._app.connection_for_write() as connection:
-                connection.ensure_connection(max_retries=0)
-                return int(connection.default_channel.queue_declare(_QUEUE).message_count)
-        except _UNREACHABLE:
-            raise Problem(503, "not_ready", "The broker does not answer. Check Redis.") from None
+        with self._connected() as connection:
+            return int(connection.default_channel.queue_declare(_QUEUE).message_count)
 
     def check(self) -> None:
         self._count_messages()
