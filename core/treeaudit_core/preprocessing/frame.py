@@ -25,27 +25,25 @@ class Context:
 
     budget: Budget
     with_members: bool = False
-    columns: list[Column] = field(default_factory=list)
     has_names: bool = False
     native_categories: set[str] = field(default_factory=set)
     deselected: list[Feature] = field(default_factory=list)
     beside_trees: list[Feature] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
-    _raw: list[Feature] = field(default_factory=list)
+    raw: list[Feature] = field(default_factory=list)  # the table's own columns
 
     def note(self, code: str, message: str) -> None:
         if (entry := note(code, message)) not in self.notes:
             self.notes.append(entry)
 
     def raw_features(self, names: Sequence[str] | None, width: int) -> list[Feature]:
-        if not self.columns:
+        if not self.raw:
             self.has_names = names is not None
-            self._raw = self.budget.once(("raw", width, *(names or ())), lambda: _raw(names, width))
-            self.columns = [feature.column for feature in self._raw]
-        if len(self.columns) != width:
-            raise damaged(f"Parts of the model expect {len(self.columns)} and {width} columns")
-        return list(self._raw)
+            self.raw = self.budget.once(("raw", width, *(names or ())), lambda: _raw(names, width))
+        if len(self.raw) != width:
+            raise damaged(f"Parts of the model expect {len(self.raw)} and {width} columns")
+        return list(self.raw)
 
 
 def _raw(names: Sequence[str] | None, width: int) -> list[Feature]:

@@ -41,7 +41,7 @@ def read_model(
                 "newer_scikit_learn",
                 "The model comes from a scikit-learn later than 1.9, the last one tested.",
             )
-        if not context.has_names and context.columns:
+        if not context.has_names and context.raw:
             context.note(
                 "no_feature_names",
                 "The model was fitted without column names, so its columns are x0, x1, and so on, "
@@ -56,7 +56,7 @@ def read_model(
                 written_by=context.versions | versions,
                 trees=build_trees(part.sources, part.leaves_hold_classes),
                 features=part.features,
-                columns=tuple(context.columns),
+                columns=tuple(feature.column for feature in context.raw),
                 has_names=context.has_names,
                 classes=part.classes,
                 predictor=part.predictor,
