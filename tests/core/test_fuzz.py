@@ -12,7 +12,6 @@ import resource
 import signal
 import subprocess
 import sys
-import tarfile
 import traceback
 import warnings
 
@@ -128,10 +127,9 @@ def seeds():
     """Valid models with their rows, by the parser that they reach."""
     from tests.support import drawn
     from tests.support.archives import saved
-    from tests.support.samples import FIXTURES
+    from tests.support.samples import corpus
 
-    with tarfile.open(FIXTURES / "sklearn-1.9.tar.xz") as archive:
-        files = {member.name: archive.extractfile(member).read() for member in archive}
+    files = corpus("1.9")
     found = [
         (name, data, files[json.loads(files[name.replace(".skops", ".expected.json")])["rows"]])
         for name, data in files.items()

@@ -1,5 +1,6 @@
 """Small tables and models that many tests share."""
 
+import tarfile
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +14,13 @@ from treeaudit_core import InputError
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"
+
+
+@cache
+def corpus(version):
+    """The files that this scikit-learn wrote, by name."""
+    with tarfile.open(FIXTURES / f"sklearn-{version}.tar.xz") as archive:
+        return {member.name: archive.extractfile(member).read() for member in archive}
 
 
 @cache
