@@ -22,6 +22,9 @@ class OpaqueStep:
     takes_vector: bool = False  # one column of text, as a vectorizer does
     digest: bytes = b""
 
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.digest,)
+
 
 class Column(NamedTuple):
     """A column of the raw table or, with ``step``, an output of an opaque step."""

@@ -22,6 +22,9 @@ class Predictor(Protocol):
     def __call__(self, trees: Trees, leaves: Ints) -> Prediction:
         """Combine ``leaves``, which has a row per tree and a column per case."""
 
+    def fingerprint_values(self) -> tuple[object, ...]:
+        """What the model's fingerprint covers. See ``fingerprint`` before changing one."""
+
 
 @dataclass(frozen=True, eq=False)
 class Model:

@@ -28,6 +28,9 @@ class Operation:
     def keeps_units(self) -> bool:
         return type(self).invert is Operation.invert
 
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return ()
+
     def apply(self, values: Array) -> Array:
         return values
 
@@ -53,6 +56,9 @@ class Rescale(Operation):
     multiply: float = 1.0
     add: float = 0.0
 
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.subtract, self.divide, self.multiply, self.add)
+
     def apply(self, values: Array) -> Array:
         return (values - self.subtract) / self.divide * self.multiply + self.add
 
@@ -64,6 +70,9 @@ class Rescale(Operation):
 class Clip(Operation):
     low: float
     high: float
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.low, self.high)
 
     def apply(self, values: Array) -> Array:
         return np.clip(values, self.low, self.high)
@@ -88,6 +97,9 @@ class Curve(Operation):
     refusal: ClassVar[str] = "a value outside the domain of its logarithm or root"
     name: str
 
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.name,)
+
     def apply(self, values: Array) -> Array:
         function, _, start = CURVES[self.name]
         return np.asarray(function(np.maximum(values, start)))
@@ -110,6 +122,9 @@ class _Marked(Operation):
         if not all(isinstance(value, Label) for value in vars(self).values()):
             raise TypeError("a missing-value marker or fill is not text, a number or a boolean")
 
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.marker,)
+
     def marked(self, values: Array) -> Mask:
         if self.marker != self.marker:
             return is_missing(values)
@@ -123,6 +138,9 @@ class _Marked(Operation):
 @dataclass(frozen=True, eq=False)
 class Replace(_Marked):
     fill: Label
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.marker, self.fill)
 
     def apply(self, values: Array) -> Array:
         replaced = values.astype(object if isinstance(self.fill, str) else values.dtype)
@@ -156,6 +174,9 @@ class Encode(Operation):
             raise ValueError("categories and their codes differ in number")
         if not all(isinstance(label, Label) for label in self.labels):
             raise ValueError("its categories are not text, numbers or booleans")
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.labels, self.outputs, self.unknown)
 
     @cached_property
     def _index(self) -> dict[Label | None, int]:
@@ -199,6 +220,9 @@ class _Truncate(Operation):
 class Bin(Operation):
     edges: tuple[float, ...]  # the inner ones; a value on an edge goes to the bin above
 
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.edges,)
+
     def apply(self, values: Array) -> Array:
         return np.searchsorted(self.edges, values, side="right").astype(np.float64)
 
@@ -213,6 +237,9 @@ class Flush(Operation):
     """Values no larger than ``size`` become zero."""
 
     size: float
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.size,)
 
     def apply(self, values: Array) -> Array:
         return np.where(np.abs(values) <= self.size, 0.0, values)

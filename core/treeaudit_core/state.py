@@ -52,6 +52,10 @@ class State(ABC):
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401
 
+    def fingerprint_values(self) -> tuple[object, ...]:
+        names = sorted(set(self.keys()) - {"_sklearn_version"})
+        return (self.kind, *((name, self[name]) for name in names))
+
     def floats(self, name: str, size: int) -> Array:
         array = np.asarray(self[name], dtype=np.float64)
         if array.shape != (size,):

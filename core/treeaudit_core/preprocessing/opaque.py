@@ -11,6 +11,8 @@ from ..fingerprint import content_digest
 from ..state import State
 from .frame import MALFORMED, Context, Frame
 
+_LEVELS_HASHED = 24  # a live estimator can refer to itself
+
 
 @contextmanager
 def quietly() -> Iterator[None]:
@@ -52,7 +54,8 @@ def read_opaque(name: str, state: State, frame: Frame) -> Frame:
         frame.context.note(
             "step_not_run", f"Step {name} is not run, because {why_not}. Rows cannot pass it."
         )
-    step = OpaqueStep(name, inputs, transformer, why_not, frame.is_vector, content_digest(state))
+    digest = content_digest(state, _LEVELS_HASHED)
+    step = OpaqueStep(name, inputs, transformer, why_not, frame.is_vector, digest)
     return frame.through(step, names)
 
 

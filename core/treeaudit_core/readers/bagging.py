@@ -33,6 +33,9 @@ def _subsets(state: State, width: int) -> list[Ints]:
 class Bagged:
     committee: Committee
 
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.committee,)
+
     def __call__(self, trees: Trees, leaves: Ints) -> Prediction:
         committee = self.committee
         total: Array = np.zeros(())
@@ -88,6 +91,9 @@ def _average_path_length(rows: Array) -> Floats:
 class Isolation:
     sample_size: float
     offset: float
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.sample_size, self.offset)
 
     def __call__(self, trees: Trees, leaves: Ints) -> Prediction:
         depths = np.zeros(leaves.shape[1])

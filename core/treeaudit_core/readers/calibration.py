@@ -18,6 +18,9 @@ class Sigmoid:
     slope: float
     offset: float
 
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.slope, self.offset)
+
     def __call__(self, scores: Floats) -> Floats:
         return sigmoid(-(self.slope * scores + self.offset))
 
@@ -27,6 +30,9 @@ class Isotonic:
     scores: Floats
     probabilities: Floats
 
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.scores, self.probabilities)
+
     def __call__(self, scores: Floats) -> Floats:
         return np.interp(scores, self.scores, self.probabilities)
 
@@ -35,6 +41,9 @@ class Isotonic:
 class Calibrated:
     committee: Committee
     calibrators: tuple[tuple[Sigmoid | Isotonic, ...], ...]  # per fold and class
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.committee, self.calibrators)
 
     def __call__(self, trees: Trees, leaves: Ints) -> Prediction:
         k = self.committee.n_classes

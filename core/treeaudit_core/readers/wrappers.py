@@ -64,6 +64,9 @@ class Untransformed:
     backward: Operation | None = None
     transformer: Any = None
 
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.inner, self.forward, self.backward, self.transformer)
+
     def __call__(self, trees: Trees, leaves: Ints) -> Prediction:
         values: Floats = self.inner(trees, leaves).values.astype(np.float64)
         for output, operations in enumerate(self.forward[: values.shape[1]]):
