@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from itertools import islice
 
-from .reports import Failure
+from .reports.common import Failure
 
 
 class InputError(Exception):

@@ -11,12 +11,12 @@ from prometheus_client import CollectorRegistry
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from .execution.tuning import settle
-from .monitoring import Monitoring
-from .responses import handle_errors
-from .routes import analyses, jobs, mlflow, operations
-from .runtime import running
-from .schema import DESCRIPTION, build_schema
+from .execution.tuning import tune_process
+from .http.monitoring import Monitoring
+from .http.responses import handle_errors
+from .http.routes import analyses, jobs, mlflow, operations
+from .http.runtime import running
+from .http.schema import DESCRIPTION, build_schema
 from .settings import Settings
 
 
@@ -35,7 +35,7 @@ def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with running(settings) as app.state.runtime:
-            settle()
+            tune_process()
             yield
 
     app = FastAPIOffline(

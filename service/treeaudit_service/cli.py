@@ -57,7 +57,7 @@ def _root(
 
 
 def _refuse(detail: str) -> typer.Exit:
-    from .pages.text import printable
+    from .rendering.text import printable
 
     typer.echo(f"treeaudit: {printable(detail)}", err=True)
     return typer.Exit(BAD_INPUT)
@@ -95,7 +95,7 @@ def _refusing_bad_input() -> Iterator[None]:
 def _report(analysis: str, format: Format | None, output: Path | None, **arguments: Any) -> None:
     import treeaudit_core
 
-    from .pages import render
+    from .rendering import render
 
     with _refusing_bad_input():
         report = getattr(treeaudit_core, analysis)(**arguments, limits=_settings().limits())
@@ -213,7 +213,7 @@ def serve(
 
     from .app import create_app
     from .logs import configure_logging, log
-    from .registries.mlflow_audit import check_policy
+    from .mlflow.audit import check_policy
 
     settings = _settings()
     configure_logging()

@@ -4,7 +4,7 @@ from http import HTTPStatus
 from typing import Any, NotRequired
 
 from treeaudit_core import InputError, LimitError
-from treeaudit_core.reports import Documented, Failure
+from treeaudit_core.reports.common import Documented, Failure
 
 MEDIA_TYPE = "application/problem+json"
 

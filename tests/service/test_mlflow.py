@@ -12,8 +12,8 @@ import pytest
 
 from tests.support.samples import problem
 from tests.support.servers import Service, eventually
+from treeaudit_service.mlflow.client import _proxied
 from treeaudit_service.problems import Problem
-from treeaudit_service.registries.mlflow_client import _proxied
 
 
 class Registry(BaseHTTPRequestHandler):

@@ -9,13 +9,13 @@ from alembic.migration import MigrationContext
 
 from tests.support.samples import FIXTURES
 from tests.support.servers import Service
+from treeaudit_service.execution.spool import Spool
 from treeaudit_service.execution.tasks import Task
 from treeaudit_service.jobs.blobs import write_blob
 from treeaudit_service.jobs.store import Store
 from treeaudit_service.jobs.tables import chunks, metadata
 from treeaudit_service.problems import Problem
 from treeaudit_service.settings import Settings
-from treeaudit_service.spool import Spool
 
 TASK = Task(analysis="complexity", options={})
 

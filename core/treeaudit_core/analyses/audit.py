@@ -6,13 +6,14 @@ from typing import Any
 
 from ..files import File, as_file
 from ..limits import Budget, Limits
-from ..loading import Loaded, hash_of, open_batch, spelled_alike
 from ..metrics.training import training_notes
-from ..model import Model
+from ..model.model import Model
 from ..policy import judge, read_policy
-from ..refit import CannotRefit, Progress, Recipe, recipe_of, refit
-from ..reports import AuditReport, InputHash, Note, note
-from ..tables import TableOptions
+from ..reading.batches import Loaded, hash_of, open_batch, spelled_alike
+from ..reading.tables import TableOptions
+from ..refit import CannotRefit, EstimatorTemplate, Progress, refit, template_of
+from ..reports.audit import AuditReport, InputHash
+from ..reports.common import Note, note
 from .audit_tables import AuditTables
 from .common import (
     Decimal,
@@ -82,17 +83,17 @@ def audit(
         "notes": notes,
     }  # fmt: skip
 
-    recipe = _recipe(loaded[0], notes) if "training" in files else None
+    template = _recipe(loaded[0], notes) if "training" in files else None
     tables = AuditTables(
-        files, models, recipe, target, TableOptions(decimal, empty_rows), budget, notes
+        files, models, template, target, TableOptions(decimal, empty_rows), budget, notes
     )
     refits: list[Model] = []
-    if recipe and tables.training and tables.cases:
+    if template and tables.training and tables.cases:
         options["target"] = tables.training.target
-        notes += tables.training.notes + recipe.notes + training_notes(models[0], tables.training)
+        notes += tables.training.notes + template.notes + training_notes(models[0], tables.training)
         try:
             refits = refit(
-                models[0], recipe, tables.training, budget,
+                models[0], template, tables.training, budget,
                 count=n_refits, seed=seed, workers=workers, progress=progress,
             )  # fmt: skip
         except CannotRefit as reason:
@@ -131,11 +132,11 @@ def _cannot_refit(reason: str) -> Note:
     )
 
 
-def _recipe(loaded: Loaded, notes: list[Note]) -> Recipe | None:
+def _recipe(loaded: Loaded, notes: list[Note]) -> EstimatorTemplate | None:
     try:
         if loaded.model.n_outputs > 1:
             raise CannotRefit("it has several outputs")
-        return recipe_of(loaded.state)
+        return template_of(loaded.state)
     except CannotRefit as reason:
         notes.append(_cannot_refit(str(reason)))
         return None

@@ -5,17 +5,23 @@ from typing import Any
 
 from ..errors import InputError
 from ..limits import Budget
-from ..model import Model
-from ..refit import Recipe
-from ..reports import Note, note
-from ..tables import Layout, Table, TableOptions, Wanted, layout_of, read_table
+from ..model.model import Model
+from ..reading.tables import ColumnSpec, Layout, Table, TableOptions, layout_of, read_table
+from ..refit import EstimatorTemplate
+from ..reports.common import Note, note
 
 
 class AuditTables:
     def __init__(
-        self, files: dict[str, Any], models: list[Model], recipe: Recipe | None,
-        target: str | None, options: TableOptions, budget: Budget, notes: list[Note],
-    ) -> None:  # fmt: skip
+        self,
+        files: dict[str, Any],
+        models: list[Model],
+        template: EstimatorTemplate | None,
+        target: str | None,
+        options: TableOptions,
+        budget: Budget,
+        notes: list[Note],
+    ) -> None:
         self.training: Table | None = None
         self.cases: Table | None = None  # for the submitted model and its refits
         self.shared: Table | None = None  # for the submitted model and the champion
@@ -28,7 +34,7 @@ class AuditTables:
             return done[part][1]
 
         try:
-            if recipe:
+            if template:
                 self.cases = self.training = read("training", _labelled(models[:1], target))
                 if "rows" in files:
                     self.cases = read("rows", layout_of(_with_deselected(models[:1])))
@@ -49,7 +55,7 @@ def _labelled(models: list[Model], target: str | None) -> Layout:
     """The first model's inputs and labels, and the inputs of any others."""
     model, layout = models[0], layout_of(_with_deselected(models))
     if model.task != "anomaly_detection":
-        wanted = Wanted(target or "", -1, as_number=not model.classes)
+        wanted = ColumnSpec(target or "", -1, as_number=not model.classes)
         wanted.learn(model.classes[0] if model.classes else ())
         layout = replace(layout, target=wanted)
     return layout

@@ -7,11 +7,12 @@ from typing import Any, Literal
 from ..errors import InputError, listing, quote
 from ..files import as_file
 from ..limits import Budget
-from ..loading import Loaded
 from ..metrics.complexity import measure
-from ..model import Model
-from ..reports import ModelReport, Note, note
-from ..tables import Table, TableOptions, layout_of, read_table
+from ..model.model import Model
+from ..reading.batches import Loaded
+from ..reading.tables import Table, TableOptions, layout_of, read_table
+from ..reports.common import Note, note
+from ..reports.complexity import ModelReport
 
 Features = Literal["transformed", "source"]
 Decimal = Literal["point", "comma"]

@@ -6,21 +6,15 @@ from typing import Any, cast
 import numpy as np
 
 from ..arrays import Array, Ints
-from ..metrics.answers import Survey
 from ..metrics.complexity import METRICS
-from ..metrics.structure import Aligned, jaccard
-from ..model import Model
-from ..reports import (
-    Change,
-    Comparison,
-    ComplexityChange,
-    ModelReport,
-    MovedCut,
-    Note,
-    RowChanges,
-    note,
-)
-from ..tables import Table
+from ..metrics.structure import jaccard
+from ..model.feature_index import FeatureIndex
+from ..model.model import Model
+from ..predict.ensemble_predictions import EnsemblePredictions
+from ..reading.tables import Table
+from ..reports.common import Note, note
+from ..reports.comparison import Change, Comparison, ComplexityChange, MovedCut, RowChanges
+from ..reports.complexity import ModelReport
 from .common import require_shared_features
 from .rules import split_label
 
@@ -37,9 +31,13 @@ def compare(
 ) -> tuple[Comparison, list[Note]]:
     """Each pair is the champion, then the challenger."""
     notes = require_shared_features(models, by_source)
-    aligned = Aligned(models, by_source)
-    before, after = ({aligned.names[n] for n in aligned.split_counts(i)[0]} for i in (0, 1))
-    old_root, new_root = (None if root < 0 else aligned.names[root] for root in aligned.roots())
+    feature_index = FeatureIndex(models, by_source)
+    before, after = (
+        {feature_index.names[n] for n in feature_index.split_counts(i)[0]} for i in (0, 1)
+    )
+    old_root, new_root = (
+        None if root < 0 else feature_index.names[root] for root in feature_index.roots()
+    )
     old, new = (cast(dict[str, Any], report["complexity"]) for report in reports)
     are_trees = all(len(model.trees) == 1 for model in models)
     if not are_trees:
@@ -49,13 +47,15 @@ def compare(
     if rows is None:
         notes.append(note("no_rows", "`comparison.rows` is null, because no table was sent."))
     else:
-        survey = Survey(aligned, rows)
-        changes = _row_changes(survey)
-        notes += [entry for entry in survey.notes() if entry["code"] != "probability_undefined"]
+        ensemble = EnsemblePredictions(feature_index, rows)
+        changes = _row_changes(ensemble)
+        notes += [entry for entry in ensemble.notes() if entry["code"] != "probability_undefined"]
     comparison: Comparison = {
         "champion": reports[0],
         "complexity": cast(ComplexityChange, {m: _change(old[m], new[m]) for m in METRICS}),
-        "jaccard_distance": jaccard([aligned.split_counts(i, max_depth) for i in (0, 1)]).largest,
+        "jaccard_distance": jaccard(
+            [feature_index.split_counts(i, max_depth) for i in (0, 1)]
+        ).largest,
         "features_gained": sorted(after - before),
         "features_lost": sorted(before - after),
         "root": {"champion": old_root, "challenger": new_root, "changed": old_root != new_root},
@@ -89,12 +89,12 @@ def _moved_cuts(old: Model, new: Model, by_source: bool) -> list[MovedCut]:
     return moved
 
 
-def _row_changes(survey: Survey) -> RowChanges:
+def _row_changes(ensemble: EnsemblePredictions) -> RowChanges:
     decided: list[Ints] = []
     reasoned: list[Ints] = []
     transitions: Counter[tuple[int, int]] = Counter()
     distance = None
-    for answers in survey:
+    for answers in ensemble:
         outcome: Array | None = answers.values if answers.labels is None else answers.labels
         if outcome is not None:
             decided.append(answers.rows[~np.isclose(outcome[0], outcome[1], rtol=1e-9, atol=0)])
@@ -107,18 +107,18 @@ def _row_changes(survey: Survey) -> RowChanges:
             reasoned.append(answers.rows[answers.paths[0] != answers.paths[1]])
 
     def share(pieces: list[Ints]) -> float | None:
-        return sum(map(len, pieces)) / survey.n_rows if pieces else None
+        return sum(map(len, pieces)) / ensemble.n_rows if pieces else None
 
     def first(pieces: list[Ints]) -> list[int]:
         return list(np.concatenate(pieces)[:_MOST_ROWS].tolist()) if pieces else []
 
     return {
-        "n_rows": survey.n_rows,
+        "n_rows": ensemble.n_rows,
         "decision_changed": share(decided),
-        "mean_absolute_change": None if distance is None else distance / survey.n_rows,
+        "mean_absolute_change": None if distance is None else distance / ensemble.n_rows,
         "reason_changed": share(reasoned),
         "transitions": [
-            {"champion": survey.labels[old], "challenger": survey.labels[new], "rows": count}
+            {"champion": ensemble.labels[old], "challenger": ensemble.labels[new], "rows": count}
             for (old, new), count in transitions.most_common()
         ],
         "decision_changed_rows": first(decided),

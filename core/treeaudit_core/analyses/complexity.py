@@ -3,8 +3,9 @@
 from typing import Any, Literal
 
 from ..limits import Budget, Limits
-from ..loading import open_batch
-from ..reports import ComplexityReport, note
+from ..reading.batches import open_batch
+from ..reports.common import note
+from ..reports.complexity import ComplexityReport
 from .common import check_options, complexity_notes, describe_model, merge_notes
 
 

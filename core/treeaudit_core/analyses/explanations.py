@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Ints
-from ..conditions import Conditions
 from ..errors import InputError, listing
+from ..explain.conditions import Conditions
 from ..limits import Budget, Limits
-from ..loading import open_batch
-from ..model import Model
-from ..reports import ExplanationsReport, Note, RowExplanation, TreePath, note
-from ..routing import Router, predict
-from ..tables import TableOptions
+from ..model.model import Model
+from ..predict.routing import Router, predict
+from ..reading.batches import open_batch
+from ..reading.tables import TableOptions
+from ..reports.common import Note, note
+from ..reports.explanations import ExplanationsReport, RowExplanation, TreePath
 from .common import Decimal, EmptyRows, check_options, read_rows
 
 _STEPS_PER_PATH = 32  # deeper paths count as several against the limit
@@ -42,8 +43,8 @@ def explanations(
     router = Router([fitted], table)
     explained: list[RowExplanation] = []
     leaves, refused = [np.empty((len(chosen), 0), np.int32)], [np.empty(0, np.bool_)]
-    for stretch in router.stretches(asked):
-        (routed,) = router.route(stretch)
+    for chunk in router.chunks(asked):
+        (routed,) = router.route(chunk)
         explained += _predictions(fitted, routed.leaves)
         leaves.append(routed.leaves[chosen])
         refused.append(routed.refused)

@@ -2,34 +2,38 @@
 
 import numpy as np
 
-from ..metrics.against import Against
-from ..metrics.answers import Answers, Survey
+from ..metrics.reference import ReferenceAgreement
 from ..metrics.selection import selection_stability
-from ..metrics.stability import RowTallies, Shapes, instability, instability_errors
-from ..metrics.structure import Aligned, feature_table, similarity
+from ..metrics.stability import RowTallies, SplitProfiles, instability, instability_errors
+from ..metrics.structure import feature_table, similarity
 from ..metrics.substitutes import substitutes
 from ..metrics.training import weight_notes
-from ..model import Model
-from ..reports import Note, RefitPrediction, RefitProbability, RefitStability, note
-from ..tables import Table
+from ..model.feature_index import FeatureIndex
+from ..model.model import Model
+from ..predict.ensemble_predictions import EnsemblePredictions, PredictionBatch
+from ..reading.tables import Table
+from ..reports.common import Note, note
+from ..reports.refits import RefitPrediction, RefitProbability, RefitStability
 from .stability import WHOLE_MODELS, misleading
 
 
 def refit_section(
     model: Model, refits: list[Model], training: Table, rows: Table, max_depth: int, by_source: bool
 ) -> tuple[RefitStability, list[Note]]:
-    shapes = Shapes(Aligned(refits, by_source), max_depth)
-    together = Aligned([model, *refits], by_source)
-    survey = Survey(together, rows)
-    tallies = RowTallies(survey, len(refits))
-    against = Against(survey.labels, len(model.classes[0]) if model.classes else 0)
-    for answers in survey:
+    profiles = SplitProfiles(FeatureIndex(refits, by_source), max_depth)
+    together = FeatureIndex([model, *refits], by_source)
+    ensemble = EnsemblePredictions(together, rows)
+    tallies = RowTallies(ensemble, len(refits))
+    against = ReferenceAgreement(ensemble.labels, len(model.classes[0]) if model.classes else 0)
+    for answers in ensemble:
         against.add(answers)
-        tallies.add(Answers(answers.rows, *(a if a is None else a[1:] for a in answers[1:])))
+        tallies.add(
+            PredictionBatch(answers.rows, *(a if a is None else a[1:] for a in answers[1:]))
+        )
     candidates = {m.label(i, by_source) for m in refits for i in range(len(m.features))}
-    selection = selection_stability([chosen for chosen, _ in shapes.counts], len(candidates))
-    roots, features = np.array(together.roots()), feature_table(shapes.aligned)
-    notes = survey.notes() + misleading(shapes, tallies.predictions, features)
+    selection = selection_stability([chosen for chosen, _ in profiles.counts], len(candidates))
+    roots, features = np.array(together.roots()), feature_table(profiles.feature_index)
+    notes = ensemble.notes() + misleading(profiles, tallies.predictions, features)
     notes += weight_notes(model, refits[0])
     if len(model.trees) > 1:
         notes.append(WHOLE_MODELS)
@@ -43,22 +47,22 @@ def refit_section(
         notes.append(note("decisions_undefined", message))
     section: RefitStability = {
         "n_refits": len(refits),
-        "n_rows": survey.n_rows,
+        "n_rows": ensemble.n_rows,
         "explanation": {
-            **shapes.explanation(tallies.paths),
-            "standard_errors": shapes.errors(tallies.paths),
+            **profiles.explanation(tallies.paths),
+            "standard_errors": profiles.errors(tallies.paths),
         },
         "prediction": _prediction(tallies, against),
         "features": features,
         "selection_stability": selection,
         "against_model": against.section(roots[1:] == roots[0]),
-        "substitutes": substitutes(shapes.aligned, training),
-        "similarity": similarity(shapes.counts),
+        "substitutes": substitutes(profiles.feature_index, training),
+        "similarity": similarity(profiles.counts),
     }
     return section, notes
 
 
-def _prediction(tallies: RowTallies, against: Against) -> RefitPrediction | None:
+def _prediction(tallies: RowTallies, against: ReferenceAgreement) -> RefitPrediction | None:
     if tallies.predictions is None:
         return None
     probability: RefitProbability | None = None

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Ints, kernel
-from ..conditions import Conditions
-from ..model import Model
-from ..reports import Note, Outcome, RedundantSplit, Rule, Structure, TreeNode, note
-from ..routing import predict
+from ..explain.conditions import Conditions
+from ..model.model import Model
+from ..predict.routing import predict
+from ..reports.common import Note, Outcome, note
+from ..reports.rules import RedundantSplit, Rule, Structure, TreeNode
 from .explanations import untraced
 
 FEW_ROWS = 10

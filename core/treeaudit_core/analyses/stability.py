@@ -6,17 +6,19 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..aside import aside
 from ..errors import InputError, listing
 from ..limits import Budget, Limits
-from ..loading import Batch, Loaded, open_batch, spelled_alike
-from ..metrics.agreement import Spread, Votes
-from ..metrics.answers import Survey
-from ..metrics.stability import RowTallies, Shapes, instability
-from ..metrics.structure import Aligned, feature_table, similarity
-from ..model import Model
-from ..reports import FeatureStability, Note, PredictionStability, StabilityReport, note
-from ..tables import Table, TableOptions
+from ..metrics.accumulators import ModeAccumulator, VarianceAccumulator
+from ..metrics.stability import RowTallies, SplitProfiles, instability
+from ..metrics.structure import feature_table, similarity
+from ..model.feature_index import FeatureIndex
+from ..model.model import Model
+from ..predict.ensemble_predictions import EnsemblePredictions
+from ..reading.batches import Batch, Loaded, open_batch, spelled_alike
+from ..reading.tables import Table, TableOptions
+from ..reports.common import Note, note
+from ..reports.stability import FeatureStability, PredictionStability, StabilityReport
+from ..threads import run_in_thread
 from .common import (
     Decimal,
     EmptyRows,
@@ -49,31 +51,31 @@ def stability(
     loaded, table = _load(batch, rows, TableOptions(decimal, empty_rows))
     sent = [one.model for one in loaded]
     kind, compared, notes = _choose(sent, features == "source")
-    aligned = Aligned(compared, features == "source")
+    feature_index = FeatureIndex(compared, features == "source")
 
-    def on_rows() -> tuple[Survey, RowTallies]:
-        survey = Survey(aligned, table(compared))
-        tallies = RowTallies(survey, len(compared))
-        for answers in survey:
+    def on_rows() -> tuple[EnsemblePredictions, RowTallies]:
+        ensemble = EnsemblePredictions(feature_index, table(compared))
+        tallies = RowTallies(ensemble, len(compared))
+        for answers in ensemble:
             tallies.add(answers)
-        return survey, tallies
+        return ensemble, tallies
 
-    surveyed = aside(on_rows, is_large=rows is not None)
+    surveyed = run_in_thread(on_rows, is_large=rows is not None)
     reports = [describe_model(one, max_depth) for one in loaded]
-    shapes, feature_rows = Shapes(aligned, max_depth), feature_table(aligned)
+    profiles, feature_rows = SplitProfiles(feature_index, max_depth), feature_table(feature_index)
     paths = predictions = n_rows = None
     section: PredictionStability | None = None
     if rows is None:
         message = "Path and prediction measures are null, because no `rows` were sent."
         notes.append(note("no_rows", message))
     else:
-        survey, tallies = surveyed()
-        paths, predictions, n_rows = tallies.paths, tallies.predictions, survey.n_rows
-        notes += survey.notes()
+        ensemble, tallies = surveyed()
+        paths, predictions, n_rows = tallies.paths, tallies.predictions, ensemble.n_rows
+        notes += ensemble.notes()
         if predictions:
             probability = instability(tallies.probabilities) if tallies.probabilities else None
             section = {**tallies.by_row(predictions), "probability": probability}
-    notes += misleading(shapes, predictions, feature_rows)
+    notes += misleading(profiles, predictions, feature_rows)
     notes += merge_notes(
         (m.name, complexity_notes(m, r)) for m, r in zip(sent, reports, strict=True)
     )
@@ -86,11 +88,11 @@ def stability(
         "n_rows": n_rows,
         "max_depth": max_depth,
         "models": reports,
-        "explanation": shapes.explanation(paths),
+        "explanation": profiles.explanation(paths),
         "prediction": section,
         "features": feature_rows,
-        "representative": shapes.distances.most_central(),
-        "similarity": similarity(shapes.counts),
+        "representative": profiles.distances.most_central(),
+        "similarity": similarity(profiles.counts),
         "notes": batch.notes + notes,
     }
 
@@ -109,7 +111,7 @@ def _load(
         loaded.append(one)
         if rows is not None and len(loaded) == 2 and one.model.features == loaded[0].model.features:
             reading = partial(read_rows, rows, [one.model], options, Budget(batch.budget.limits))
-            early = aside(reading, is_large=True)
+            early = run_in_thread(reading, is_large=True)
     batch.raise_errors()
 
     def table(models: Sequence[Model]) -> Table:
@@ -153,11 +155,13 @@ WHOLE_MODELS = note(
 
 
 def misleading(
-    shapes: Shapes, predictions: Votes | Spread | None, features: list[FeatureStability]
+    profiles: SplitProfiles,
+    predictions: ModeAccumulator | VarianceAccumulator | None,
+    features: list[FeatureStability],
 ) -> list[Note]:
     """Notes on the ways in which these particular figures could be misread."""
     notes = []
-    if max(np.max(model.trees.depth) for model in shapes.aligned.models) <= 1:
+    if max(np.max(model.trees.depth) for model in profiles.feature_index.models) <= 1:
         message = (
             "Every tree is a stump or a single leaf. Such trees are easily perfectly stable, which "
             "says nothing of whether they are useful."
@@ -171,8 +175,8 @@ def misleading(
         notes.append(note("no_cut_points", message))
     if predictions is None:
         return notes
-    distance = shapes.distances.mean()
-    if isinstance(predictions, Votes):
+    distance = profiles.distances.mean()
+    if isinstance(predictions, ModeAccumulator):
         moving = predictions.pairwise()
         measure = f"two models disagree on {moving:.0%} of rows"
     else:

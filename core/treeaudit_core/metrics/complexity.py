@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ..arrays import Floats, Ints, kernel
-from ..model import Model
-from ..reports import Complexity, TreeReport
+from ..model.model import Model
+from ..reports.complexity import Complexity, TreeReport
 
 METRICS = (
     "weighted_average_depth",
@@ -53,9 +53,18 @@ def measure(model: Model, max_depth: int) -> Measured:
 
 @kernel()
 def _measure(
-    starts: Ints, children: Ints, feature: Ints, depth: Ints, samples: Floats, weight: Floats,
-    values: Floats, classifies: bool, name_of: Ints, max_depth: int, metrics: Floats,
-) -> tuple[Ints, Ints]:  # fmt: skip
+    starts: Ints,
+    children: Ints,
+    feature: Ints,
+    depth: Ints,
+    samples: Floats,
+    weight: Floats,
+    values: Floats,
+    classifies: bool,
+    name_of: Ints,
+    max_depth: int,
+    metrics: Floats,
+) -> tuple[Ints, Ints]:
     """One walk of each tree. Returns the top splits as (name, count), and each tree's end."""
     height = depth.max() + 2
     waiting, waiting_test = np.empty(height, np.int32), np.empty(height, np.int32)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Ints
-from ..reports import SelectionStability
+from ..reports.refits import SelectionStability
 
 _Z_95 = 1.959963984540054
 

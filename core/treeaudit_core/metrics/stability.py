@@ -5,43 +5,49 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Ints
-from ..reports import ExplanationStability, Instability, RowInstability, StandardErrors
-from .agreement import Spread, Votes, pairwise_error
-from .answers import Answers, Survey
-from .structure import Aligned, distinct_share, jaccard, modal_share
+from ..model.feature_index import FeatureIndex
+from ..predict.ensemble_predictions import EnsemblePredictions, PredictionBatch
+from ..reports.refits import StandardErrors
+from ..reports.stability import ExplanationStability, Instability, RowInstability
+from .accumulators import ModeAccumulator, VarianceAccumulator, pairwise_error
+from .structure import distinct_share, jaccard, modal_share
 
 _ROWS_LISTED = 20
 _BINS = 10
 
 
 class RowTallies:
-    def __init__(self, survey: Survey, n_models: int) -> None:
+    def __init__(self, ensemble: EnsemblePredictions, n_models: int) -> None:
         self._rows: list[Ints] = []
-        self._survey, self._n_models = survey, n_models
-        self.paths: Votes | None = None
-        self.predictions: Votes | Spread | None = None
-        self.probabilities: Spread | None = None
+        self._survey, self._n_models = ensemble, n_models
+        self.paths: ModeAccumulator | None = None
+        self.predictions: ModeAccumulator | VarianceAccumulator | None = None
+        self.probabilities: VarianceAccumulator | None = None
 
-    def add(self, answers: Answers) -> None:
+    def add(self, answers: PredictionBatch) -> None:
         self._rows.append(answers.rows)
         if answers.paths is not None:
-            self.paths = self.paths or Votes(self._n_models, self._survey.n_paths)
+            self.paths = self.paths or ModeAccumulator(self._n_models, self._survey.n_paths)
             self.paths.add(answers.paths)
         if answers.labels is not None:
-            self.predictions = self.predictions or Votes(self._n_models, len(self._survey.labels))
+            self.predictions = self.predictions or ModeAccumulator(
+                self._n_models, len(self._survey.labels)
+            )
             self.predictions.add(answers.labels)
         if answers.values is not None:
-            self.predictions = self.predictions or Spread(self._n_models)
+            self.predictions = self.predictions or VarianceAccumulator(self._n_models)
             self.predictions.add(answers.values[:, :, None])
         if answers.probabilities is not None:
-            self.probabilities = self.probabilities or Spread(self._n_models, self._survey.mirrors)
+            self.probabilities = self.probabilities or VarianceAccumulator(
+                self._n_models, self._survey.mirrors
+            )
             self.probabilities.add(answers.probabilities)
 
-    def by_row(self, tally: Votes | Spread) -> RowInstability:
+    def by_row(self, tally: ModeAccumulator | VarianceAccumulator) -> RowInstability:
         per_row, rows = tally.per_row(), np.concatenate(self._rows)
         worst = np.argsort(-per_row, kind="stable")[:_ROWS_LISTED]
         top = per_row.max() or 1.0
-        if isinstance(tally, Votes):
+        if isinstance(tally, ModeAccumulator):
             top = 0.5 if top <= 0.5 else 1.0
         places = np.minimum((per_row / top * _BINS + 1e-9).astype(np.intp), _BINS - 1)
         return {
@@ -58,7 +64,7 @@ class RowTallies:
         }
 
 
-def instability(tally: Votes | Spread) -> Instability:
+def instability(tally: ModeAccumulator | VarianceAccumulator) -> Instability:
     per_row = tally.per_row()
     return {
         "instability_mean": float(per_row.mean()),
@@ -68,25 +74,27 @@ def instability(tally: Votes | Spread) -> Instability:
     }
 
 
-def instability_errors(tally: Votes | Spread) -> StandardErrors:
+def instability_errors(tally: ModeAccumulator | VarianceAccumulator) -> StandardErrors:
     mean, pairwise = tally.errors()
     return {"instability_mean": mean, "pairwise_mean": pairwise}
 
 
 @dataclass
-class Shapes:
+class SplitProfiles:
     """What the models look like down to ``max_depth``."""
 
-    aligned: Aligned
+    feature_index: FeatureIndex
     max_depth: int
 
     def __post_init__(self) -> None:
-        count = len(self.aligned.models)
-        self.counts = [self.aligned.split_counts(index, self.max_depth) for index in range(count)]
-        self.roots = self.aligned.roots()
+        count = len(self.feature_index.models)
+        self.counts = [
+            self.feature_index.split_counts(index, self.max_depth) for index in range(count)
+        ]
+        self.roots = self.feature_index.roots()
         self.distances = jaccard(self.counts)
 
-    def explanation(self, paths: Votes | None) -> ExplanationStability:
+    def explanation(self, paths: ModeAccumulator | None) -> ExplanationStability:
         return {
             "jaccard_mean": self.distances.mean(),
             "jaccard_max": self.distances.largest,
@@ -96,8 +104,8 @@ class Shapes:
             "pairwise_path_agreement": paths.pairwise_agreement() if paths else None,
         }
 
-    def errors(self, paths: Votes | None) -> StandardErrors:
-        roots = Votes(len(self.roots), len(self.aligned.names) + 1)
+    def errors(self, paths: ModeAccumulator | None) -> StandardErrors:
+        roots = ModeAccumulator(len(self.roots), len(self.feature_index.names) + 1)
         roots.add(np.array(self.roots, np.int32)[:, None] + np.int32(1))
         path_error, pairwise_path_error = paths.errors() if paths else (None, None)
         return {

@@ -7,44 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, kernel
-from ..model import Model
-from ..reports import FeatureStability, Similarity, Thresholds
+from ..model.feature_index import FeatureIndex
+from ..reports.stability import FeatureStability, Similarity, Thresholds
 
 _MAP_SIZE = 40
 
 
-class Aligned:
-    """Models whose features are numbered alike: equal names, equal numbers."""
-
-    def __init__(self, models: Sequence[Model], by_source: bool) -> None:
-        self.models = models
-        self.by_source = by_source
-        labels = [[model.label(index, by_source) for index in model.used] for model in models]
-        self.names = sorted({label for own in labels for label in own})
-        number = {name: index for index, name in enumerate(self.names)}
-        self.numbers: list[Ints] = []  # per model and feature; the extra last one is a leaf's -1
-        for model, own in zip(models, labels, strict=True):
-            numbers = np.full(len(model.features) + 1, -1, np.int32)
-            numbers[model.used] = [number[label] for label in own]
-            self.numbers.append(numbers)
-
-    def split_counts(self, index: int, max_depth: int | None = None) -> tuple[Ints, Floats]:
-        """The features of one model, ascending, and its splits on each per tree."""
-        trees = self.models[index].trees
-        tested = trees.feature if max_depth is None else trees.feature[trees.depth <= max_depth]
-        counts = np.bincount(self.numbers[index][tested] + 1)[1:]
-        present = counts.nonzero()[0]
-        return present, counts[present] / len(trees)
-
-    def roots(self) -> list[int]:
-        """Each model's commonest root feature, the first by name in a tie, or -1 for a leaf."""
-        return [
-            int(np.bincount(numbers[model.trees.feature[model.trees.starts[:-1]]] + 1).argmax()) - 1
-            for model, numbers in zip(self.models, self.numbers, strict=True)
-        ]
-
-
-class Profiles(NamedTuple):
+class SparseCounts(NamedTuple):
     """Each model's split counts, as a sparse matrix."""
 
     starts: Ints
@@ -52,7 +21,7 @@ class Profiles(NamedTuple):
     counts: Floats
 
     @classmethod
-    def of(cls, rows: Sequence[tuple[Ints, Floats]]) -> "Profiles":
+    def of(cls, rows: Sequence[tuple[Ints, Floats]]) -> "SparseCounts":
         starts = np.cumsum([0, *(len(features) for features, _ in rows)])
         features, counts = map(np.concatenate, zip(*rows, strict=True))
         return cls(starts, features, counts)
@@ -75,7 +44,7 @@ def jaccard(rows: Sequence[tuple[Ints, Floats]]) -> Distances:
     """1 - sum(min) / sum(max) between every two models, and 0 between two without splits."""
     size = len(rows) if len(rows) <= _MAP_SIZE else 0
     totals, matrix = np.zeros(len(rows)), np.zeros((size, size))
-    return Distances(totals, _jaccard(*Profiles.of(rows), totals, matrix), matrix)
+    return Distances(totals, _jaccard(*SparseCounts.of(rows), totals, matrix), matrix)
 
 
 @kernel()
@@ -122,17 +91,17 @@ def similarity(rows: Sequence[tuple[Ints, Floats]]) -> Similarity:
     return {"indices": chosen[order].tolist(), "distances": matrix.round(4).tolist()}
 
 
-def feature_table(aligned: Aligned) -> list[FeatureStability]:
+def feature_table(feature_index: FeatureIndex) -> list[FeatureStability]:
     """Every feature that some model tests, the most often chosen first."""
-    count, width = len(aligned.models), len(aligned.names)
-    profiles = Profiles.of([aligned.split_counts(index) for index in range(count)])
+    count, width = len(feature_index.models), len(feature_index.names)
+    profiles = SparseCounts.of([feature_index.split_counts(index) for index in range(count)])
     chosen = np.bincount(profiles.features, minlength=width) / count
     splits = np.bincount(profiles.features, profiles.counts, minlength=width) / count
-    at_root = np.bincount(np.array(aligned.roots()) + 1, minlength=width + 1)[1:] / count
-    thresholds = _thresholds(aligned)
+    at_root = np.bincount(np.array(feature_index.roots()) + 1, minlength=width + 1)[1:] / count
+    thresholds = _thresholds(feature_index)
     return [
         {
-            "name": aligned.names[number],
+            "name": feature_index.names[number],
             "selection_frequency": float(chosen[number]),
             "root_frequency": float(at_root[number]),
             "mean_splits": float(splits[number]),
@@ -142,9 +111,9 @@ def feature_table(aligned: Aligned) -> list[FeatureStability]:
     ]
 
 
-def _thresholds(aligned: Aligned) -> dict[int, Thresholds]:
+def _thresholds(feature_index: FeatureIndex) -> dict[int, Thresholds]:
     owners, cuts = [], []
-    for model, numbers in zip(aligned.models, aligned.numbers, strict=True):
+    for model, numbers in zip(feature_index.models, feature_index.numbers, strict=True):
         splits = model.trees.feature >= 0
         owners.append(numbers[model.trees.feature[splits]])
         cuts.append(model.cut_points(splits.nonzero()[0]))

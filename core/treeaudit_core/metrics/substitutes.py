@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Mask
-from ..reports import Substitutes
-from ..tables import Table
-from ..transform import Transform
-from .structure import Aligned
+from ..model.feature_index import FeatureIndex
+from ..predict.transform import Transform
+from ..reading.tables import Table
+from ..reports.refits import Substitutes
 
 _MOST_CORRELATION = -0.25
 _LEAST_ASSOCIATION = 0.5
@@ -29,8 +29,8 @@ class _Split(NamedTuple):
     left: Mask
 
 
-def substitutes(aligned: Aligned, table: Table) -> list[Substitutes]:
-    usage = _usage(aligned)
+def substitutes(feature_index: FeatureIndex, table: Table) -> list[Substitutes]:
+    usage = _usage(feature_index)
     busiest = np.sort(np.argsort(-usage.mean(axis=0), kind="stable")[:_FEATURES])
     varying = busiest[np.ptp(usage[:, busiest], axis=0) > 1e-9]
     if len(varying) < 2:
@@ -43,7 +43,9 @@ def substitutes(aligned: Aligned, table: Table) -> list[Substitutes]:
     @cache
     def splits(number: int) -> list[_Split]:
         heaviest = np.argsort(-usage[:, number], kind="stable")[:_SPLITS]
-        return [_main_split(aligned, i, number, sample) for i in heaviest if usage[i, number] > 0]
+        return [
+            _main_split(feature_index, i, number, sample) for i in heaviest if usage[i, number] > 0
+        ]
 
     found: list[Substitutes] = []
     for i, j in np.argwhere(np.triu(correlation <= most)):
@@ -52,7 +54,7 @@ def substitutes(aligned: Aligned, table: Table) -> list[Substitutes]:
         if association >= _LEAST_ASSOCIATION:
             found.append(
                 {
-                    "features": [aligned.names[varying[i]], aligned.names[varying[j]]],
+                    "features": [feature_index.names[varying[i]], feature_index.names[varying[j]]],
                     "split_correlation": float(correlation[i, j]),
                     "association": association,
                 }
@@ -60,22 +62,24 @@ def substitutes(aligned: Aligned, table: Table) -> list[Substitutes]:
     return sorted(found, key=lambda pair: pair["split_correlation"])
 
 
-def _usage(aligned: Aligned) -> Floats:
+def _usage(feature_index: FeatureIndex) -> Floats:
     """Splits on each feature in each refit, weighted by rows lest twigs drown the root."""
-    usage = np.zeros((len(aligned.models), len(aligned.names)))
-    for row, (model, numbers) in enumerate(zip(aligned.models, aligned.numbers, strict=True)):
+    usage = np.zeros((len(feature_index.models), len(feature_index.names)))
+    for row, (model, numbers) in enumerate(
+        zip(feature_index.models, feature_index.numbers, strict=True)
+    ):
         trees = model.trees
         weights = trees.weight / (trees.weight[trees.starts[:-1]].sum() or 1)
         usage[row] = np.bincount(numbers[trees.feature] + 1, weights, usage.shape[1] + 1)[1:]
     return usage
 
 
-def _main_split(aligned: Aligned, index: int, number: int, table: Table) -> _Split:
-    model = aligned.models[index]
+def _main_split(feature_index: FeatureIndex, index: int, number: int, table: Table) -> _Split:
+    model = feature_index.models[index]
     trees = model.trees
-    own = np.flatnonzero(aligned.numbers[index][trees.feature] == number)
+    own = np.flatnonzero(feature_index.numbers[index][trees.feature] == number)
     node = own[trees.weight[own].argmax()]
-    transform = Transform(table, slice(0, table.n_rows), lambda oddity, rows: None)
+    transform = Transform(table, slice(0, table.n_rows), lambda issue, rows: None)
     with np.errstate(all="ignore"):
         values = transform.values(model.features[trees.feature[node]]).astype(np.float64)
     left = trees.goes_left(np.full(len(values), node), values)

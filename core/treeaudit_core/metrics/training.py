@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..model import Model
-from ..reports import Note, note
-from ..routing import Router
-from ..tables import Table
+from ..model.model import Model
+from ..predict.routing import Router
+from ..reading.tables import Table
+from ..reports.common import Note, note
 
 _TOLERATED_SHARE = 0.01
 
@@ -34,8 +34,8 @@ def training_notes(model: Model, table: Table) -> list[Note]:
     if model.sees_every_row and fitted_on:
         size = int(trees.starts[1])
         counts, router = np.zeros(size), Router([model], table)
-        for stretch in router.stretches(range(table.n_rows)):
-            (routed,) = router.route(stretch)
+        for chunk in router.chunks(range(table.n_rows)):
+            (routed,) = router.route(chunk)
             counts += np.bincount(routed.leaves[0], minlength=size)
         expected = np.where(trees.feature[:size] < 0, trees.samples[:size], 0) / fitted_on
         moved = np.abs(counts / table.n_rows - expected).sum() / 2

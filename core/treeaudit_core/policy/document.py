@@ -15,7 +15,7 @@ from pydantic import (
 from ..errors import InputError, about, quote, suggestion
 from ..files import File
 from ..limits import Budget
-from .paths import known_paths, parse
+from .metric_paths import known_paths, parse
 
 _MOST_BYTES = 2**17
 

@@ -4,11 +4,12 @@ from difflib import get_close_matches
 from typing import Literal
 
 from ..errors import listing, quote
-from ..model import Model
-from ..reports import AuditReport, CheckResult, Verdict
-from ..tables.header import plain
+from ..model.model import Model
+from ..reading.tables.header import plain
+from ..reports.audit import AuditReport
+from ..reports.verdict import CheckResult, Verdict
 from .document import Check, Policy
-from .paths import look_up, parse
+from .metric_paths import look_up, parse
 
 Result = Literal["pass", "warn", "fail"]
 

@@ -1,6 +1,6 @@
 """Bootstrap refits of a whole procedure, by the libraries themselves."""
 
-from .bootstrap import Progress, refit
-from .recipe import CannotRefit, Recipe, recipe_of
+from .resamples import Progress, refit
+from .templates import CannotRefit, EstimatorTemplate, template_of
 
-__all__ = ["CannotRefit", "Progress", "Recipe", "recipe_of", "refit"]
+__all__ = ["CannotRefit", "EstimatorTemplate", "Progress", "refit", "template_of"]

@@ -1,6 +1,6 @@
 """Everything that a file can cause to be imported and run for a refit. No request widens it."""
 
-from ..operations import CURVES
+from ..model.operations import CURVES
 
 _BY_MODULE = {
     "sklearn.tree": "DecisionTreeClassifier DecisionTreeRegressor ExtraTreeClassifier "

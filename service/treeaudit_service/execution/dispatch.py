@@ -14,8 +14,8 @@ from treeaudit_core.limits import InlineLimits
 
 from ..problems import Problem, busy
 from ..settings import Settings
-from ..spool import Payload
-from .tasks import Part, Result, Task, analyse, finish, run_task
+from .spool import Payload
+from .tasks import Result, Task, UploadPart, analyse, finish, run_task
 from .warm_up import sample_tree
 from .workers import Abandoned, Workers
 
@@ -41,7 +41,7 @@ class Dispatcher:
         for lane in self.lanes.values():
             lane.await_start()
         tree = self.lanes["short"].call(sample_tree)
-        part = Part(field="models", name="sample", start=0, stop=len(tree))
+        part = UploadPart(field="models", name="sample", start=0, stop=len(tree))
         with contextlib.suppress(Problem):
             self._run_inline(Task(analysis="complexity", options={}, parts=[part]), tree)
 

@@ -10,4 +10,4 @@ os.environ["MIMALLOC_ARENA_RESERVE"] = "64MiB"
 from . import tasks, tuning, warm_up, workers  # noqa: F401
 
 warm_up.warm_up()
-tuning.settle()
+tuning.tune_process()

@@ -9,17 +9,17 @@ import treeaudit_core
 from treeaudit_core import File, Limits
 from treeaudit_core.refit import Progress
 
+from ..mlflow.audit import RegisteredVersion, audit_registered
 from ..options import Format
-from ..pages import render
 from ..problems import Problem
-from ..registries.mlflow_audit import RegisteredVersion, audit_registered
+from ..rendering import render
 from ..settings import Settings
-from ..spool import Payload, open_payload
+from .spool import Payload, open_payload
 
 Analysis = Literal["complexity", "stability", "explanations", "audit"]
 
 
-class Part(BaseModel):
+class UploadPart(BaseModel):
     field: str
     name: str
     start: int
@@ -31,7 +31,7 @@ class Task(BaseModel):
 
     analysis: Analysis
     options: dict[str, Any]
-    parts: list[Part] = []
+    parts: list[UploadPart] = []
     registered: RegisteredVersion | None = None
     enforce: bool = False
     format: Format = "json"

@@ -8,7 +8,7 @@ import sys
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
-def settle() -> None:
+def tune_process() -> None:
     # Parsing a schema makes many objects and no cycles, and collecting would copy shared pages.
     gc.freeze()
     gc.set_threshold(50_000)

@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from treeaudit_core import InputError
-from treeaudit_core.orphans import exit_with_parent
+from treeaudit_core.parent_watch import exit_with_parent
 
 from ..logs import describe_fault, log
 from ..problems import Problem, internal_error

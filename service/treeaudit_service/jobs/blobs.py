@@ -8,8 +8,8 @@ from itertools import count
 
 import sqlalchemy as sa
 
+from ..execution.spool import Spool
 from ..problems import Problem
-from ..spool import Spool
 from .database import Database
 from .tables import chunks, jobs
 

@@ -3,11 +3,11 @@
 import threading
 from typing import Protocol
 
+from ..execution.spool import Spool
 from ..execution.tasks import Task
 from ..logs import log
 from ..problems import Problem
 from ..settings import Settings
-from ..spool import Spool
 from .records import Job
 from .runner import Runner, due_jobs
 from .store import Store

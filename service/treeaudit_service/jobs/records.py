@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from treeaudit_core.reports import Documented
+from treeaudit_core.reports.common import Documented
 
 from ..execution.tasks import Analysis
 from ..problems import ProblemDetails

@@ -12,12 +12,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from ..execution.spool import CHUNK_BYTES, Spool
 from ..execution.tasks import Result, Task, run_task
 from ..execution.workers import Abandoned, WorkerDied, Workers
 from ..logs import log
 from ..problems import Problem
 from ..settings import Settings
-from ..spool import CHUNK_BYTES, Spool
 from .blobs import discard_blob, read_blob, write_blob
 from .store import UNFINISHED, Store, end_job, failure
 from .tables import jobs

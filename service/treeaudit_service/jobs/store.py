@@ -10,10 +10,10 @@ from typing import Any, get_args
 
 import sqlalchemy as sa
 
+from ..execution.spool import Spool
 from ..execution.tasks import Task
 from ..problems import Problem, busy
 from ..settings import Settings
-from ..spool import Spool
 from .blobs import discard_blob, erase_blobs, erase_orphans, read_blob, write_blob
 from .database import Database
 from .records import Job, JobPage, Status

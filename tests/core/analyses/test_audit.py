@@ -27,7 +27,7 @@ from tests.support.samples import (
     small_tree,
 )
 from treeaudit_core import Limits, audit
-from treeaudit_core.policy.paths import look_up, parse
+from treeaudit_core.policy.metric_paths import look_up, parse
 
 X, Y = numbers()
 TRAINING = pd.DataFrame(X).add_prefix("x").assign(y=Y)

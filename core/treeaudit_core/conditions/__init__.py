@@ -1,5 +1,0 @@
-"""A path's tests in the words and units of the raw table."""
-
-from .paths import Conditions
-
-__all__ = ["Conditions"]

@@ -1,0 +1,1 @@
+"""A fitted model of any family, as plain arrays and column operations."""

@@ -1,0 +1,95 @@
+"""A model of any family: its trees, what they are fed, and how their leaves combine."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ..arrays import Array, Floats, Ints
+from ..reports.common import Label, Note, Outcome, Task
+from .features import Column, Feature
+from .trees import LEAF, Trees
+
+
+class Prediction(NamedTuple):
+    values: Array  # (rows, outputs): numbers, or positions in the model's classes
+    probabilities: Floats | None = None  # (rows, outputs, classes)
+    margins: Floats | None = None  # decision_function, which calibration prefers
+
+
+class Predictor(Protocol):
+    def __call__(self, trees: Trees, leaves: Ints) -> Prediction:
+        """Combine ``leaves``, which has a row per tree and a column per case."""
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        """What the model's fingerprint covers. See ``fingerprint`` before changing one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    name: str
+    estimator: str
+    task: Task
+    written_by: dict[str, str]
+    trees: Trees
+    features: tuple[Feature, ...]  # names repeat where members have their own preprocessing
+    columns: tuple[Column, ...]  # the raw table, in the order of fitting
+    has_names: bool
+    classes: tuple[tuple[Label, ...], ...] | None  # per output
+    predictor: Predictor | None  # None, with a note, if the library's result cannot be reproduced
+    is_boosted: bool = False
+    training_rows: int | None = None  # where the file records it
+    sees_every_row: bool = False  # whether each tree's counts are those of all the training rows
+    native_categories: frozenset[str] = frozenset()  # columns that XGBoost or LightGBM codes itself
+    deselected: tuple[Feature, ...] = ()  # what fitting dropped, and another fit might keep
+    beside_trees: tuple[Feature, ...] = ()  # what a part that is not a tree also predicts from
+    notes: tuple[Note, ...] = ()
+    members: tuple["Model", ...] = ()  # independent fits inside it, if they were asked for
+
+    @cached_property
+    def n_outputs(self) -> int:
+        if self.predictor is None or not self.is_boosted:
+            return int(self.trees.values.shape[1])
+        last_leaves = (self.trees.starts[1:, None] - 1).astype(np.int32)
+        with np.errstate(all="ignore"):  # a booster has other trees for each output
+            return int(self.predictor(self.trees, last_leaves).values.shape[1])
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        return list(dict.fromkeys(feature.name for feature in self.features))
+
+    @cached_property
+    def split_counts(self) -> Ints:
+        """The number of splits on each feature, in all trees."""
+        return np.bincount(self.trees.feature - LEAF, minlength=len(self.features) + 1)[1:]
+
+    @cached_property
+    def used(self) -> list[int]:
+        """The features that some split tests."""
+        return list(np.flatnonzero(self.split_counts).tolist())
+
+    def label(self, feature: int, by_source: bool) -> str:
+        """The name under which a feature is compared with those of other models."""
+        found = self.features[feature]
+        return found.column.name if by_source and found.column.step is None else found.name
+
+    def outcomes(self, prediction: Prediction) -> list[Outcome]:
+        """Labels in their own type, or values; a list for each row if there are several outputs."""
+        columns = prediction.values.T.tolist()
+        if self.classes:
+            columns = [[own[k] for k in ks] for own, ks in zip(self.classes, columns, strict=True)]
+        return list(columns[0] if len(columns) == 1 else map(list, zip(*columns, strict=True)))
+
+    def cut_points(self, splits: Ints) -> Floats:
+        """The thresholds of these nodes in raw units. NaN where a split does not cut a quantity."""
+        trees = self.trees
+        points = np.where(trees.is_categorical[splits], np.nan, trees.threshold[splits])
+        changed = [i for i in self.used if not self.features[i].keeps_units()]
+        if changed:
+            order = np.argsort(trees.feature[splits], kind="stable")
+            bounds = np.searchsorted(trees.feature[splits][order], np.add(changed, [[0], [1]]))
+            for index, start, stop in zip(changed, *bounds, strict=True):
+                own = order[start:stop]
+                points[own] = self.features[index].cut_points(points[own])
+        return points

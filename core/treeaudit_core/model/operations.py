@@ -1,0 +1,278 @@
+"""What can happen to one column on its way to a tree.
+
+Values are float64, or an object array of text, and NaN is missing in both. Between its knots an
+operation is monotone, which is what lets a split be traced back to raw units.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..arrays import Array, Floats, Mask
+from ..reports.common import Label
+
+
+def is_missing(values: Array) -> Mask:
+    missing: Mask = values != values
+    return missing
+
+
+@dataclass(frozen=True, eq=False)
+class Operation:
+    takes_text: ClassVar[bool] = False
+    refusal: ClassVar[str] = ""
+
+    @cached_property
+    def keeps_units(self) -> bool:
+        return type(self).invert is Operation.invert
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return ()
+
+    def apply(self, values: Array) -> Array:
+        return values
+
+    def refuses(self, values: Array) -> Mask | None:
+        """The inputs on which the library's own step would raise."""
+        return None
+
+    def knots(self) -> list[float]:
+        """Inputs at which the output may jump or turn."""
+        return []
+
+    def invert(self, outputs: Floats) -> Floats:
+        """The inputs at which the output crosses ``outputs``, up to rounding. NaN if none do."""
+        return outputs
+
+
+@dataclass(frozen=True, eq=False)
+class Rescale(Operation):
+    """(x - subtract) / divide * multiply + add, in this order, to round as the library does."""
+
+    subtract: float = 0.0
+    divide: float = 1.0
+    multiply: float = 1.0
+    add: float = 0.0
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.subtract, self.divide, self.multiply, self.add)
+
+    def apply(self, values: Array) -> Array:
+        return (values - self.subtract) / self.divide * self.multiply + self.add
+
+    def invert(self, outputs: Floats) -> Floats:
+        return (outputs - self.add) / self.multiply * self.divide + self.subtract
+
+
+@dataclass(frozen=True, eq=False)
+class Clip(Operation):
+    low: float
+    high: float
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.low, self.high)
+
+    def apply(self, values: Array) -> Array:
+        return np.clip(values, self.low, self.high)
+
+
+# NumPy's increasing functions, each with its inverse and the start of its domain.
+CURVES: dict[str, tuple[Any, Any, float]] = {
+    "log": (np.log, np.exp, 0.0),
+    "log2": (np.log2, np.exp2, 0.0),
+    "log10": (np.log10, lambda y: 10.0**y, 0.0),
+    "log1p": (np.log1p, np.expm1, -1.0),
+    "sqrt": (np.sqrt, np.square, 0.0),
+    "exp": (np.exp, np.log, -np.inf),
+    "expm1": (np.expm1, np.log1p, -np.inf),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Curve(Operation):
+    """Outside its domain NumPy gives NaN, which a tree would take for a missing value."""
+
+    refusal: ClassVar[str] = "a value outside the domain of its logarithm or root"
+    name: str
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.name,)
+
+    def apply(self, values: Array) -> Array:
+        function, _, start = CURVES[self.name]
+        return np.asarray(function(np.maximum(values, start)))
+
+    def refuses(self, values: Array) -> Mask:
+        return np.asarray(~np.isfinite(CURVES[self.name][0](values)) & ~np.isnan(values))
+
+    def invert(self, outputs: Floats) -> Floats:
+        return np.asarray(CURVES[self.name][1](outputs))
+
+
+@dataclass(frozen=True, eq=False)
+class _Marked(Operation):
+    """An operation on the values that equal ``marker``, which is usually NaN."""
+
+    takes_text: ClassVar[bool] = True
+    marker: Label
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(value, Label) for value in vars(self).values()):
+            raise TypeError("a missing-value marker or fill is not text, a number or a boolean")
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.marker,)
+
+    def marked(self, values: Array) -> Mask:
+        if self.marker != self.marker:
+            return is_missing(values)
+        return np.asarray(values == self.marker, dtype=np.bool_)
+
+    def knots(self) -> list[float]:
+        is_number = not isinstance(self.marker, str) and self.marker == self.marker
+        return [float(self.marker)] if is_number else []
+
+
+@dataclass(frozen=True, eq=False)
+class Replace(_Marked):
+    fill: Label
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.marker, self.fill)
+
+    def apply(self, values: Array) -> Array:
+        replaced = values.astype(object if isinstance(self.fill, str) else values.dtype)
+        replaced[self.marked(values)] = self.fill
+        return replaced
+
+
+@dataclass(frozen=True, eq=False)
+class Indicate(_Marked):
+    """1 where the value is the marker and 0 elsewhere: a missing indicator or a one-hot column."""
+
+    def apply(self, values: Array) -> Array:
+        return self.marked(values).astype(np.float64)
+
+    def invert(self, outputs: Floats) -> Floats:
+        return np.full_like(outputs, np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Encode(Operation):
+    """Give each category a number. ``unknown`` is None if other values are an error."""
+
+    takes_text: ClassVar[bool] = True
+    refusal: ClassVar[str] = "a category that it has not seen"
+    labels: tuple[Label, ...]  # NaN among them if missing is a category
+    outputs: tuple[float, ...]
+    unknown: float | None
+
+    def __post_init__(self) -> None:
+        if len(self.labels) != len(self.outputs):
+            raise ValueError("categories and their codes differ in number")
+        if not all(isinstance(label, Label) for label in self.labels):
+            raise ValueError("its categories are not text, numbers or booleans")
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.labels, self.outputs, self.unknown)
+
+    @cached_property
+    def _index(self) -> dict[Label | None, int]:
+        return {label if label == label else None: i for i, label in enumerate(self.labels)}
+
+    def positions(self, values: Array) -> Array:
+        """Each value's place among the labels, or -1."""
+        distinct, inverse = values, None
+        if values.dtype != object:
+            distinct, inverse = np.unique(values, return_inverse=True)
+        found = [self._index.get(value if value == value else None, -1) for value in distinct]
+        positions = np.array(found, np.intp)
+        return positions if inverse is None else positions[inverse]
+
+    def apply(self, values: Array) -> Array:
+        unknown = np.nan if self.unknown is None else self.unknown
+        return np.asarray(np.array([*self.outputs, unknown], np.float64)[self.positions(values)])
+
+    def refuses(self, values: Array) -> Mask | None:
+        return self.positions(values) < 0 if self.unknown is None else None
+
+    def knots(self) -> list[float]:
+        return [float(x) for x in self.labels if not isinstance(x, str) and x == x]
+
+    def invert(self, outputs: Floats) -> Floats:
+        return np.full_like(outputs, np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class _Truncate(Operation):
+    """Boosters that take category codes drop the fraction."""
+
+    def __reduce__(self) -> str:
+        return "TRUNCATE"
+
+    def apply(self, values: Array) -> Array:
+        return np.asarray(np.trunc(values))
+
+
+@dataclass(frozen=True, eq=False)
+class Bin(Operation):
+    edges: tuple[float, ...]  # the inner ones; a value on an edge goes to the bin above
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.edges,)
+
+    def apply(self, values: Array) -> Array:
+        return np.searchsorted(self.edges, values, side="right").astype(np.float64)
+
+    def invert(self, outputs: Floats) -> Floats:
+        below = np.clip(np.nan_to_num(np.floor(outputs)), -1, len(self.edges)).astype(np.intp)
+        edges = np.array([-np.inf, *self.edges, np.inf, np.inf])
+        return np.where(np.isnan(outputs), np.nan, edges[below + 1])
+
+
+@dataclass(frozen=True, eq=False)
+class Flush(Operation):
+    """Values no larger than ``size`` become zero."""
+
+    size: float
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.size,)
+
+    def apply(self, values: Array) -> Array:
+        return np.where(np.abs(values) <= self.size, 0.0, values)
+
+
+@dataclass(frozen=True, eq=False)
+class _RequirePresent(Operation):
+    takes_text: ClassVar[bool] = True
+    refusal: ClassVar[str] = "a missing value"
+
+    def __reduce__(self) -> str:
+        return "REQUIRE_PRESENT"
+
+    def refuses(self, values: Array) -> Mask:
+        return is_missing(values)
+
+
+@dataclass(frozen=True, eq=False)
+class _RoundToFloat32(Operation):
+    refusal: ClassVar[str] = "a value too large for float32"
+
+    def __reduce__(self) -> str:
+        return "FLOAT32"
+
+    def apply(self, values: Array) -> Array:
+        return values.astype(np.float32).astype(np.float64)
+
+    def refuses(self, values: Array) -> Mask:
+        return np.asarray(np.isinf(values.astype(np.float32)))
+
+
+# Shared instances, so that models with the same inputs have equal features and share the work.
+# Their __reduce__ keeps them so when a refit comes back from another process.
+REQUIRE_PRESENT = _RequirePresent()
+FLOAT32 = _RoundToFloat32()
+TRUNCATE = _Truncate()

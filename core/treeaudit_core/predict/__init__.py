@@ -1,0 +1,1 @@
+"""Rows through a model's steps and trees."""

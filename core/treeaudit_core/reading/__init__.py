@@ -1,0 +1,1 @@
+"""From a caller's files and objects to models and tables."""

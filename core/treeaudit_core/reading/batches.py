@@ -1,0 +1,154 @@
+"""From what a caller passes as models to Models, with every bad file accounted for."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from ..errors import InputError, LimitError, about, listing
+from ..files import File, as_file
+from ..limits import Budget
+from ..model.features import Feature
+from ..model.fingerprint import fingerprint
+from ..model.model import Model
+from ..reports.common import Note, note
+from ..threads import run_in_thread
+from .archive.bundles import Archive, find_models, refuse
+from .archive.skops import Skops
+from .estimators.assemble import read_model, refusing_malformed
+from .state import Live, State
+
+
+class Loaded(NamedTuple):
+    model: Model
+    state: State
+    # Each waits, if a large model is still being hashed on another core.
+    sha256: Callable[[], str | None]
+    fingerprint: Callable[[], str]
+
+
+@dataclass
+class Batch:
+    """Iterate to read the models one by one. Bad files gather in ``errors`` meanwhile."""
+
+    budget: Budget
+    errors: list[InputError] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    _openers: list[tuple[str, Callable[[], Archive] | Live]] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self._openers)
+
+    def read(self, with_members: bool = False) -> Iterator[Loaded]:
+        for name, opener in self._openers:
+            try:
+                with about(name):
+                    yield self._load(name, opener, with_members)
+            except LimitError:
+                raise
+            except InputError as error:
+                self.errors.append(error)
+
+    def read_one(self, role: str) -> Loaded:
+        if len(self) > 1:
+            raise InputError(
+                "one_model_needed", f"{len(self)} models were sent as {role}. Send exactly one."
+            )
+        loaded = list(self.read())
+        self.raise_errors()
+        return loaded[0]
+
+    def raise_errors(self) -> None:
+        if not self.errors:
+            return
+        first = self.errors[0]
+        summary = InputError(first.code, first.cause)
+        summary.file = first.file
+        if len(self.errors) > 1:
+            details = " ".join(error.detail for error in self.errors[:5])
+            summary = InputError("bad_files", f"{len(self.errors)} files cannot be used. {details}")
+        summary.errors = self.errors
+        raise summary
+
+    def add(self, source: Any, position: int) -> None:
+        file = as_file(source, f"model-{position}")
+        if file is None:
+            self.budget.spend("max_models", 1)
+            self._openers.append((f"model-{position}", Live(source)))
+            return
+        try:
+            with about(file.name):
+                found = find_models(file, self.budget)
+                self.budget.spend("max_models", len(found.models))
+        except LimitError:
+            raise
+        except InputError as error:
+            self._openers.append((file.name, partial(refuse, error)))
+            return
+        self._openers += found.models
+        if found.ignored:
+            message = f"{file.name}: {listing(found.ignored)} is not named .skops and was not read."
+            self.notes.append(note("files_ignored", message))
+
+    def _load(self, name: str, opener: Callable[[], Archive] | Live, with_members: bool) -> Loaded:
+        state: Any = opener
+        sha256: Callable[[], str | None] = lambda: None  # noqa: E731 - it has no file
+        versions = {}
+        if not isinstance(opener, Live):
+            archive = opener()
+            sha256 = hash_of(File(name, archive.data))
+            with refusing_malformed():
+                file = Skops(archive.zip, archive.folder)
+                state, versions = file.root(), {"skops": file.version}
+        model = read_model(name, state, self.budget, versions, with_members)
+        is_large = model.trees.n_nodes > 20_000
+        return Loaded(
+            model, state, sha256, run_in_thread(partial(fingerprint, model, self.budget), is_large)
+        )
+
+
+def spelled_alike(loaded: list[Loaded]) -> list[Loaded]:
+    """LightGBM stores "debt ratio" as "debt_ratio". Beside other models it gets their spelling."""
+    is_lightgbm = ["lightgbm" in one.model.written_by for one in loaded]
+    if not any(is_lightgbm):
+        return loaded
+    names = {column.name for one in loaded for column in one.model.columns}
+    spelling = {name.replace(" ", "_"): name for name in sorted(names) if " " in name}
+
+    def respelled(model: Model) -> Model:
+        own = {column.name for column in model.columns}
+        columns = {
+            column: column._replace(name=name)
+            for column in model.columns
+            if (name := spelling.get(column.name)) and name not in own
+        }
+        features = tuple(
+            Feature(columns[f.column].name, columns[f.column], f.operations)
+            if f.column in columns and f.name == f.column.name
+            else f
+            for f in model.features
+        )
+        return replace(
+            model, features=features, columns=tuple(columns.get(c, c) for c in model.columns)
+        )
+
+    return [
+        one._replace(model=respelled(one.model)) if needs_it else one
+        for one, needs_it in zip(loaded, is_lightgbm, strict=True)
+    ]
+
+
+def hash_of(file: File) -> Callable[[], str]:
+    return run_in_thread(lambda: hashlib.sha256(file.data).hexdigest(), len(file.data) > 2**20)
+
+
+def open_batch(models: Any, budget: Budget) -> Batch:
+    """``models`` is one source or a list of them. A forest is iterable, but is one model."""
+    sources: Iterable[Any] = models if isinstance(models, list | tuple) else [models]
+    batch = Batch(budget)
+    for position, source in enumerate(sources):
+        batch.add(source, position)
+    if not len(batch):
+        raise InputError("no_models", "No model was sent. Send at least one .skops file.")
+    return batch

@@ -1,0 +1,75 @@
+"""Unpack and check what a family's reader found, and make a Model of it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ...errors import damaged, quote
+from ...limits import Budget
+from ...model.model import Model
+from ...model.trees import build_trees
+from ..steps import MALFORMED, Context, StepInput
+from .parsed import ParsedEstimator, read_estimator
+
+_NEWEST_SKLEARN = (1, 9)
+
+
+@contextmanager
+def refusing_malformed() -> Iterator[None]:
+    """Readers take a file's attributes at face value. This turns their surprise into a refusal."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except KeyError as error:
+        raise damaged(f"The model lacks {quote(error.args[0])}") from None
+    except RecursionError:
+        raise damaged("The model nests too deeply") from None
+    except MALFORMED as error:
+        raise damaged(f"The model's state does not fit together: {str(error)[:200]}") from None
+
+
+def read_model(
+    name: str, state: Any, budget: Budget, versions: dict[str, str], with_members: bool = False
+) -> Model:
+    context = Context(budget, with_members)
+    with refusing_malformed():
+        parsed = read_estimator(state, StepInput(context, context.raw_features))
+        if state.version > _NEWEST_SKLEARN:
+            context.note(
+                "newer_scikit_learn",
+                "The model comes from a scikit-learn later than 1.9, the last one tested.",
+            )
+        if not context.has_names and context.raw:
+            context.note(
+                "no_feature_names",
+                "The model was fitted without column names, so its columns are x0, x1, and so on, "
+                "and are matched by position.",
+            )
+
+        def model(parsed: ParsedEstimator, name: str, members: tuple[Model, ...] = ()) -> Model:
+            return Model(
+                name=name,
+                estimator=state.kind,
+                task=parsed.task,
+                written_by=context.versions | versions,
+                trees=build_trees(parsed.sources, parsed.leaves_hold_classes),
+                features=parsed.features,
+                columns=tuple(feature.column for feature in context.raw),
+                has_names=context.has_names,
+                classes=parsed.classes,
+                predictor=parsed.predictor,
+                is_boosted=parsed.is_boosted,
+                training_rows=parsed.training_rows,
+                sees_every_row=parsed.sees_every_row,
+                native_categories=frozenset(context.native_categories),
+                deselected=tuple(context.deselected),
+                beside_trees=tuple(context.beside_trees),
+                notes=tuple(context.notes),
+                members=members,
+            )
+
+        members = parsed.members if with_members else ()
+        budget.check("max_models", len(members))
+        return model(parsed, name, tuple(model(m, f"{name}[{i}]") for i, m in enumerate(members)))

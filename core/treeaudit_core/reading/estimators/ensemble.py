@@ -1,0 +1,87 @@
+"""What bagging, AdaBoost and calibration share: members that may be any model, and vote."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...model.model import Prediction, Predictor
+from ...model.trees import Trees
+from ...reports.common import Label
+from .parsed import Classes, ParsedEstimator, join
+
+
+@dataclass(frozen=True)
+class Member:
+    predictor: Predictor
+    n_trees: int
+    positions: Ints  # of its classes among the ensemble's; a sample may have lacked some
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.predictor, self.n_trees, self.positions)
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    members: tuple[Member, ...]
+    n_classes: int
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.members, self.n_classes)
+
+    def predictions(self, trees: Trees, leaves: Ints) -> Iterator[tuple[Member, Prediction]]:
+        start = 0
+        for member in self.members:
+            yield member, member.predictor(trees, leaves[start : start + member.n_trees])
+            start += member.n_trees
+
+    def aligned(self, member: Member, prediction: Prediction) -> Floats:
+        assert prediction.probabilities is not None
+        probabilities = np.zeros((len(prediction.values), self.n_classes))
+        probabilities[:, member.positions] = prediction.probabilities[:, 0]
+        return probabilities
+
+
+def ensemble_of(parts: Sequence[ParsedEstimator], labels: Sequence[Label]) -> Ensemble | None:
+    """None if some member's predictions cannot be reproduced."""
+    if not parts or len({(parsed.task, parsed.leaves_hold_classes) for parsed in parts}) > 1:
+        raise ValueError("its members are missing or of different kinds")
+    shapes = {source.value_shape for parsed in parts for source in parsed.sources}
+    if len({outputs for outputs, _ in shapes}) > 1 or max(k for _, k in shapes) > max(
+        len(labels), 1
+    ):
+        raise ValueError("its members have other outputs or classes than it has")
+    index = {label: position for position, label in enumerate(labels)}
+    members = []
+    for parsed in parts:
+        if parsed.predictor is None:
+            return None
+        (own,) = parsed.classes or [()]
+        if bool(own) != bool(labels) or parsed.task == "anomaly_detection":
+            raise ValueError("its members do another task")
+        positions = np.array([index[label] for label in own], np.intp)
+        members.append(Member(parsed.predictor, len(parsed.sources), positions))
+    return Ensemble(tuple(members), len(labels))
+
+
+def combined(
+    parts: Sequence[ParsedEstimator], classes: Classes | None, predictor: Predictor | None
+) -> ParsedEstimator:
+    first = parts[0]
+    return ParsedEstimator(
+        *join(parts), first.task, classes, predictor, first.leaves_hold_classes, first.is_boosted
+    )
+
+
+def from_probabilities(probabilities: Floats, margins: Floats | None = None) -> Prediction:
+    return Prediction(probabilities.argmax(axis=1)[:, None], probabilities[:, None], margins)
+
+
+def sigmoid(values: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-values)))
+
+
+def softmax(values: Floats) -> Floats:
+    powers = np.exp(values - values.max(axis=1, keepdims=True))
+    return np.asarray(powers / powers.sum(axis=1, keepdims=True))

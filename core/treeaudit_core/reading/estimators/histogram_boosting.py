@@ -1,0 +1,104 @@
+"""scikit-learn's histogram gradient boosting, which has its own node layout and column order."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Array, Ints
+from ...model.features import Feature
+from ...model.trees import LEAF, Nodes, TreeSource
+from ..state import State, as_list
+from ..steps import StepInput
+from ..steps.encoders import encode, ordinal_codes
+from .additive import Additive, boosted
+from .cart import require_known_fields
+from .parsed import ParsedEstimator, classes_of, inputs_of, reads, unreproducible
+
+_FIELDS = {
+    "value", "count", "feature_idx", "num_threshold", "missing_go_to_left", "left", "right",
+    "gain", "depth", "is_leaf", "bin_threshold", "is_categorical", "bitset_idx",
+}  # fmt: skip
+_LINKS = {
+    "IdentityLink": "identity",
+    "LogLink": "exp",
+    "LogitLink": "sigmoid",
+    "MultinomialLogit": "softmax",
+}
+
+
+def bit_positions(words: Array) -> Ints:
+    return np.flatnonzero(np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little"))
+
+
+def _load(packed: Any, predictor: State) -> Nodes:
+    nodes = np.asarray(packed)
+    is_leaf = nodes["is_leaf"] != 0
+    categorical = np.flatnonzero((nodes["is_categorical"] != 0) & ~is_leaf)
+    bitsets = predictor["raw_left_cat_bitsets"] if len(categorical) else None
+    return Nodes(
+        np.where(is_leaf, LEAF, nodes["left"].astype(np.int64)),
+        np.where(is_leaf, LEAF, nodes["right"].astype(np.int64)),
+        nodes["feature_idx"],
+        np.where(nodes["is_categorical"] != 0, 0.0, nodes["num_threshold"]),
+        nodes["missing_go_to_left"],
+        nodes["count"],
+        nodes["count"],
+        nodes["value"].reshape(-1, 1, 1),
+        {int(n): bit_positions(bitsets[nodes["bitset_idx"][n]]) for n in categorical},  # type: ignore[index]
+    )
+
+
+def _source(predictor: State, incoming: StepInput, order: Ints) -> TreeSource:
+    nodes = predictor.peek("nodes")
+    require_known_fields(nodes.dtype, _FIELDS)
+    (size,) = nodes.shape
+    incoming.context.budget.spend("max_nodes", size)
+    return TreeSource(size, (1, 1), partial(_load, nodes, predictor), order)
+
+
+def _coded(state: State, features: list[Feature]) -> tuple[list[Feature], Ints]:
+    """The features with categories coded, and the order in which the trees number them."""
+    order = np.arange(len(features))
+    if state["is_categorical_"] is None:
+        return features, order
+    is_categorical = np.asarray(state["is_categorical_"], np.bool_)
+    columns, features = order[is_categorical].tolist(), list(features)
+    if state.get("_preprocessor") is None:  # before 1.4 the caller did the coding
+        known = state["_bin_mapper"]["bin_thresholds_"]
+        for column in columns:
+            codes = as_list(known[column])
+            features[column] = features[column].then(encode(codes, codes, math.nan))
+        return features, order
+    encoder = state["_preprocessor"]["transformers_"][0][1]
+    coded = ordinal_codes(encoder, [features[column] for column in columns])
+    for column, feature in zip(columns, coded, strict=True):
+        features[column] = feature
+    return features, np.argsort(~is_categorical, kind="stable")
+
+
+@reads(
+    "sklearn.HistGradientBoostingClassifier", "sklearn.HistGradientBoostingRegressor",
+    fitted="_predictors",
+)  # fmt: skip
+def read_histogram_boosting(state: State, incoming: StepInput) -> ParsedEstimator:
+    features, order = _coded(state, inputs_of(state, incoming))
+    sources = [_source(tree, incoming, order) for trees in state["_predictors"] for tree in trees]
+    classes = classes_of(state["classes_"]) if state.kind.endswith("Classifier") else None
+    link = state["_loss"].get("link")
+    if link is None or link.package != "sklearn" or link.kind not in _LINKS:
+        unreproducible(incoming, "the booster has a loss of its own")
+        return boosted(sources, features, classes, None)
+    if classes and len(classes[0]) == 1:
+        unreproducible(incoming, "the booster was fitted on a single class")
+        return boosted(sources, features, classes, None)
+    start = np.asarray(state["_baseline_prediction"], np.float64).ravel()
+    predictor = Additive(
+        start,
+        np.arange(len(sources)) % max(len(start), 1),
+        np.ones(len(sources)),
+        _LINKS[link.kind],
+        len(classes[0]) if classes else 0,
+    )
+    return boosted(sources, features, classes, predictor, not state["do_early_stopping_"])

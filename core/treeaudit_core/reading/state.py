@@ -1,0 +1,134 @@
+"""One view of an object's attributes, whether it was saved in a file or is alive in memory.
+
+Readers see only plain values: numbers, text, lists, dicts, numeric arrays, State and Named.
+Object arrays arrive as lists and NumPy scalars as Python ones.
+"""
+
+import re
+import types
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import damaged
+from ..reports.common import Label
+
+
+class Named(NamedTuple):
+    """A class or function, by name only. It is never imported."""
+
+    module: str
+    name: str
+
+    @property
+    def package(self) -> str:
+        return self.module.partition(".")[0]
+
+
+class State(ABC):
+    module: str
+    kind: str  # the class name
+
+    @abstractmethod
+    def keys(self) -> Iterable[str]: ...
+
+    @abstractmethod
+    def __contains__(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def __getitem__(self, name: str) -> Any: ...
+
+    @abstractmethod
+    def peek(self, name: str) -> Any:
+        """An array's ``shape`` and ``dtype``. Its content is read only by ``np.asarray``."""
+
+    @abstractmethod
+    def revive(self) -> Any:
+        """The real object, if skops trusts all of it by default. Otherwise raise ValueError."""
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        names = sorted(set(self.keys()) - {"_sklearn_version"})
+        return (self.kind, *((name, self[name]) for name in names))
+
+    def floats(self, name: str, size: int) -> Array:
+        array = np.asarray(self[name], dtype=np.float64)
+        if array.shape != (size,):
+            raise damaged(f"{self.kind}.{name} has shape {array.shape}, not ({size},)")
+        return array
+
+    def labels(self, name: str) -> list[Any]:
+        return as_list(self[name])
+
+    @property
+    def package(self) -> str:
+        return self.module.partition(".")[0]
+
+    @property
+    def key(self) -> str:
+        """What readers are registered under. A class's inner module moves between versions."""
+        return f"{self.package}.{self.kind}"
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        """The major and minor version of the scikit-learn that fitted it."""
+        return tuple(map(int, re.findall(r"\d{1,4}", self.get("_sklearn_version", ""))[:2]))
+
+
+def as_list(values: Any) -> list[Any]:
+    if isinstance(values, np.ndarray):
+        if values.dtype.kind in "mM":  # tolist would turn some of them into integers
+            raise TypeError("dates are not supported")
+        return list(values.tolist())
+    if isinstance(values, list | tuple):
+        return list(values)
+    raise TypeError(f"expected a list, found {type(values).__name__}")
+
+
+class Live(State):
+    """An estimator in memory: a refit, or one that a Python caller passed."""
+
+    def __init__(self, instance: object) -> None:
+        self._instance = instance
+        self.module = type(instance).__module__
+        self.kind = type(instance).__name__
+        attributes = instance.__getstate__()
+        self._attributes: dict[str, Any] = attributes if isinstance(attributes, dict) else {}
+
+    def keys(self) -> Iterable[str]:
+        return self._attributes.keys()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._attributes
+
+    def __getitem__(self, name: str) -> Any:
+        return _plain(self._attributes[name])
+
+    def peek(self, name: str) -> Any:
+        return self._attributes[name]
+
+    def revive(self) -> Any:
+        return self._instance
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, Label | bytes | bytearray | slice | np.dtype):
+        return value
+    if isinstance(value, np.ndarray):
+        return _plain(value.tolist()) if value.dtype == object or not value.ndim else value
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, tuple):
+        return tuple(_plain(item) for item in value)
+    if isinstance(value, dict):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, type | types.FunctionType | np.ufunc):
+        return Named(getattr(value, "__module__", "numpy"), value.__name__)
+    return Live(value)

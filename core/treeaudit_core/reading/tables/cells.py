@@ -1,0 +1,215 @@
+"""From cells as people write them to numbers and categories."""
+
+import math
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...arrays import Array, Floats, Ints, Mask
+from ...reports.common import Label
+from .layout import ColumnSpec
+from .table import Text
+
+MISSING = frozenset(
+    ("", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "nat", "?", "-", ".", "\\n")
+)
+TRUTH = dict.fromkeys(("true", "yes", "t", "y"), 1) | dict.fromkeys(("false", "no", "f", "n"), 0)
+
+_FLOAT = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
+_TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
+_OTHER = {".": ",", ",": "."}
+
+
+class BadCell(Exception):
+    def __init__(self, index: int, code: str, why: str) -> None:
+        self.index, self.code, self.why = index, code, why
+        self.column = ""
+
+
+@contextmanager
+def in_column(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BadCell as bad:
+        bad.column = name
+        raise
+
+
+def _matches(cells: pa.Array, pattern: str) -> Mask:
+    found = pc.match_substring_regex(cells, pattern).fill_null(False)
+    return np.asarray(found.to_numpy(zero_copy_only=False))
+
+
+def _either_way(mark: str) -> str:
+    """Such as 1,234, where the mark could be decimal or for thousands."""
+    return rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
+
+
+def _grouped(mark: str) -> str:
+    """A number with thousands set apart, in a file whose decimal mark is ``mark``."""
+    return rf"^[-+]?[1-9]\d{{0,2}}([{_OTHER[mark]} '\x{{a0}}\x{{202f}}]\d{{3}})+([{mark}]\d*)?$"
+
+
+def is_text(cells: pa.Array) -> bool:
+    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+
+
+class Numbers:
+    """Reads the number columns of one file, which share a decimal mark."""
+
+    def __init__(self, decimal: str | None, point_is_usual: bool) -> None:
+        self._mark = {"point": ".", "comma": ",", None: None}[decimal]
+        self._point_is_usual = point_is_usual
+
+    def read(self, batch: dict[str, pa.Array]) -> dict[str, Floats]:
+        """All number columns of a batch at once, since any of them can show what the mark is."""
+        if self._mark == "." or (self._mark is None and self._point_is_usual):
+            try:
+                values = _each(batch, _plain)
+            except pa.ArrowInvalid:
+                pass
+            else:
+                if self._mark is None and any((own % 1 > 0).any() for own in values.values()):
+                    self._mark = "."
+                return values
+        if self._mark is None:
+            self._mark = _evident_mark(batch.values())
+        return _each(batch, self._as_written)
+
+    def _as_written(self, cells: pa.Array) -> Floats:
+        if not is_text(cells):
+            return _typed(cells)
+        cells = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
+        cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
+        is_word = pc.is_in(cells, pa.array(TRUTH))
+        if pc.any(is_word).as_py():  # only in a column of nothing else: "yes" is no age
+            truth = TRUTH | {"1": 1, "0": 0, "1.0": 1, "0.0": 0}
+            places = pc.index_in(cells, pa.array(truth))
+            if places.null_count == cells.null_count:
+                return _typed(pc.take(pa.array(truth.values()), places))
+        cells = pc.replace_substring(cells, "\u2212", "-")
+        if self._mark is None:
+            unclear = _matches(cells, _either_way("," if self._point_is_usual else ".,"))
+            if unclear.any():
+                raise BadCell(
+                    int(unclear.argmax()),
+                    "ambiguous_number",
+                    "whose mark could be decimal or for thousands. Say which mark is decimal "
+                    "with decimal=point or decimal=comma",
+                )
+        for mark in self._mark or ".,":
+            grouped = _matches(cells, _grouped(mark))
+            if self._mark is None:
+                grouped &= ~_matches(cells, _either_way(".,"))
+            if grouped.any():
+                digits = pc.replace_substring_regex(cells, rf"[^-+\d{mark}]", "")
+                cells = pc.if_else(grouped, digits, cells)
+        if self._mark != ".":
+            cells = pc.replace_substring(cells, ",", ".")
+        bad = ~_matches(cells, _FLOAT) & cells.is_valid().to_numpy(zero_copy_only=False)
+        if bad.any():
+            raise _not_a_number(int(bad.argmax()))
+        return _finite(pc.cast(cells, pa.float64()))
+
+
+def _each(batch: dict[str, pa.Array], read: Callable[[pa.Array], Array]) -> dict[str, Array]:
+    values = {}
+    for name, cells in batch.items():
+        with in_column(name):
+            values[name] = read(cells)
+    return values
+
+
+def _plain(cells: pa.Array) -> Floats:
+    return _finite(pc.cast(cells, pa.float64())) if is_text(cells) else _typed(cells)
+
+
+def _evident_mark(columns: Iterable[pa.Array]) -> str | None:
+    """The mark that some cell can only have as its decimal one. In a mix, commas are the errors."""
+    texts = [pc.utf8_trim_whitespace(column) for column in columns if is_text(column)]
+    for mark, other in _OTHER.items():
+        shown = (
+            rf"^[-+]?(\d*[{mark}]\d+|\d+([{other}]\d+)+[{mark}]\d+|\d+([{other}]\d{{3}}){{2,}})$"
+        )
+        if any((_matches(c, shown) & ~_matches(c, _either_way(".,"))).any() for c in texts):
+            return mark
+    return None
+
+
+def _not_a_number(index: int) -> BadCell:
+    return BadCell(
+        index,
+        "unreadable_value",
+        "where the model takes a finite number. Correct it, or leave it empty if it is missing",
+    )
+
+
+def _typed(cells: pa.Array) -> Floats:
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_null)
+    if pa.types.is_decimal(cells.type):  # through text, which rounds correctly
+        cells = pc.cast(cells, pa.string())
+    elif not any(is_kind(cells.type) for is_kind in kinds):
+        raise _not_a_number(0)
+    return _finite(pc.cast(cells, pa.float64(), safe=False))
+
+
+def _finite(cells: pa.Array) -> Floats:
+    values = np.asarray(cells.to_numpy(zero_copy_only=False))
+    if (infinite := np.isinf(values)).any():
+        raise _not_a_number(int(infinite.argmax()))
+    return values
+
+
+def _loosely(text: str) -> str:
+    """Without what editors and spreadsheets change: case, spacing and typographic marks."""
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).casefold().split())
+
+
+class Categories:
+    """Reads one text column. A known category wins over a spelling of missing, as "none" must."""
+
+    def __init__(self, column: ColumnSpec) -> None:
+        self._labels = column.labels
+        texts = [label for label in column.labels if isinstance(label, str)]
+        folded = Counter(map(_loosely, texts))
+        self._loose = {key: label for label in texts if folded[key := _loosely(label)] == 1}
+        truth = {TRUTH.get(key): label for key, label in self._loose.items()}
+        if len(texts) == 2 and set(truth) == {0, 1}:
+            self._loose = {word: truth[value] for word, value in TRUTH.items()}
+        self._codes: dict[Label | None, int] = {}
+        self.respelled: dict[str, Label] = {}
+
+    def read(self, cells: pa.Array) -> Ints:
+        if pa.types.is_nested(cells.type):
+            raise BadCell(
+                0, "unreadable_value", "where the model takes a category. Send plain text"
+            )
+        if pa.types.is_null(cells.type):
+            cells = pc.cast(cells, pa.string())
+        encoded = cells.dictionary_encode(null_encoding="encode")
+        values = map(self._value, encoded.dictionary.to_pylist())
+        codes = [self._codes.setdefault(value, len(self._codes)) for value in values]
+        return np.asarray(np.array(codes, np.int32)[encoded.indices.to_numpy()])
+
+    def finish(self, codes: Ints) -> Text:
+        return Text(codes, np.array([math.nan if v is None else v for v in self._codes], object))
+
+    def _value(self, cell: Any) -> Label | None:
+        if cell is None or cell != cell:
+            return None
+        text = str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+        for spelling in (text, text.strip()):
+            if spelling in self._labels:
+                return spelling
+        key = _loosely(text)
+        if key in self._loose:
+            if key not in TRUTH:
+                self.respelled[text] = self._loose[key]
+            return self._loose[key]
+        return None if key in MISSING else text.strip()

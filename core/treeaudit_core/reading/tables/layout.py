@@ -1,0 +1,91 @@
+"""Which columns a set of models needs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ...errors import InputError, quote
+from ...model.features import Feature, opaque_steps
+from ...model.model import Model
+from ...model.operations import REQUIRE_PRESENT
+from ...reports.common import Label
+
+
+@dataclass
+class ColumnSpec:
+    name: str
+    position: int
+    labels: dict[Label, None] = field(default_factory=dict)  # an ordered set of known categories
+    as_text: bool = False
+    as_number: bool = False
+
+    def learn(self, labels: Iterable[Label]) -> None:
+        for label in labels:
+            self.labels[label] = None
+            self.as_text |= isinstance(label, str)
+            self.as_number |= not isinstance(label, str)
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: list[ColumnSpec]
+    width: int | None  # set if the models have no names, so that columns match by position
+    all_names: frozenset[str] = frozenset()  # with those that the models drop
+    target: ColumnSpec | None = (
+        None  # a training table's labels; with no name, the one spare column
+    )
+
+
+def _require_routable(model: Model) -> None:
+    for step in opaque_steps(model.features):
+        if step.transformer is None:
+            error = InputError(
+                "step_not_run",
+                f"Rows cannot pass step {step.name}, because {step.why_not}. Leave out the rows, "
+                "or send the steps after it alone, with rows that have already been through it.",
+            )
+            error.file = model.name
+            raise error
+
+
+def layout_of(models: Sequence[Model]) -> Layout:
+    wanted: dict[str, ColumnSpec] = {}
+    seen: set[tuple[Feature, ...]] = set()
+    for model in models:
+        if model.features in seen:
+            continue
+        seen.add(model.features)
+        _require_routable(model)
+        uses = [(feature, False) for feature in model.features]
+        for step in opaque_steps(model.features):
+            uses += [(feature, step.takes_vector) for feature in step.inputs or ()]
+        learnt = set()
+        for feature, is_free_text in uses:
+            name, position, made_by = feature.column
+            encoding = feature.encoding()
+            if made_by is not None or encoding in learnt:  # one-hot columns share theirs
+                continue
+            column = wanted.setdefault(name, ColumnSpec(name, position))
+            if encoding:
+                learnt.add(encoding)
+                column.learn(feature.labels())
+            elif is_free_text:
+                column.as_text = True
+            elif not feature.is_indicator() or feature.operations[0] is REQUIRE_PRESENT:
+                column.as_number = True
+    for column in wanted.values():
+        if column.as_text and column.as_number:
+            raise InputError(
+                "column_kinds_differ",
+                f"Column {quote(column.name)} is text to one model or step and a number to "
+                "another, so no table suits both. Leave out the rows, or compare like with like.",
+            )
+    columns = sorted(wanted.values(), key=lambda column: column.position)
+    names = frozenset(column.name for model in models for column in model.columns)
+    widths = {len(model.columns) for model in models if not model.has_names}
+    if len(widths) > 1:
+        raise InputError(
+            "column_count",
+            f"The models have no column names and take {min(widths)} to {max(widths)} columns, so "
+            "no table suits them all. Fit them on data frames, or leave out the rows.",
+        )
+    return Layout(columns, widths.pop() if widths else None, names)

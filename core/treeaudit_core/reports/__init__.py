@@ -1,0 +1,1 @@
+"""What the analyses return. These types are also the JSON schema and a policy's vocabulary."""

@@ -1,0 +1,1 @@
+"""What only HTTP needs: routes, uploads, keys, responses and the OpenAPI schema."""

@@ -1,0 +1,90 @@
+"""Choose a format, and turn results and refusals into HTTP responses."""
+
+import orjson
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from treeaudit_core.errors import quote, suggestion
+
+from ..execution.tasks import Result, Task
+from ..execution.workers import Abandoned
+from ..options import Format
+from ..problems import MEDIA_TYPE, Problem
+
+MEDIA_TYPES: dict[Format, str] = {
+    "json": "application/json",
+    "html": "text/html",
+    "text": "text/plain",
+}
+# A report runs no script and loads nothing, even if a name should ever slip through escaping.
+_REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    503: {"Retry-After": "5"},
+    507: {"Retry-After": "60"},
+}
+
+
+def choose_format(request: Request, asked: Format | None, default: Format = "json") -> Format:
+    if asked:
+        return asked
+    weights: dict[str, float] = {}
+    for entry in request.headers.get("accept", "").lower().split(","):
+        media_type, _, weight = entry.replace(" ", "").partition(";q=")
+        is_number = weight.replace(".", "", 1).isdecimal()
+        weights[media_type.partition(";")[0]] = float(weight) if is_number else 1
+    best = max(MEDIA_TYPES, key=lambda name: weights.get(MEDIA_TYPES[name], 0))
+    return best if weights.get(MEDIA_TYPES[best]) else default
+
+
+def report_response(task: Task, result: Result) -> Response:
+    refused = task.enforce and result.verdict == "fail"
+    headers = {"Vary": "Accept", "Cache-Control": "no-store"}
+    if task.format == "html":
+        headers["Content-Security-Policy"] = _REPORT_POLICY
+    media_type = MEDIA_TYPE if refused and task.format == "json" else MEDIA_TYPES[task.format]
+    return Response(result.body, 409 if refused else 200, headers, media_type)
+
+
+def problem_response(problem: Problem) -> Response:
+    headers = _HEADERS.get(problem.status, {})
+    if problem.code == "job_not_finished":
+        headers = {"Retry-After": "1"}
+    return Response(orjson.dumps(problem.body()), problem.status, headers, MEDIA_TYPE)
+
+
+def _invalid_request(request: Request, error: RequestValidationError) -> Problem:
+    first = error.errors()[0]
+    name = str(first["loc"][1]) if len(first["loc"]) > 1 else None
+    if first["type"] == "extra_forbidden" and name is not None:
+        models = [
+            field.field_info.annotation for field in request.scope["route"].dependant.query_params
+        ]
+        known = [option for model in models for option in model.model_fields]
+        hint = suggestion(name, known) or f" It takes {', '.join(known) or 'none'}."
+        return Problem(422, "unknown_option", f"This route has no option {quote(name)}.{hint}")
+    found = "missing" if first["type"] == "missing" else quote(first["input"])
+    subject = f"{name} is {found}. " if name else ""
+    return Problem(422, "invalid_option", f"{subject}{first['msg'].removeprefix('Value error, ')}.")
+
+
+async def _handle(request: Request, error: Exception) -> Response:
+    if isinstance(error, ClientDisconnect | Abandoned):
+        return Response(status_code=499)  # nobody reads it, but the log and the metrics do
+    if isinstance(error, RequestValidationError):
+        error = _invalid_request(request, error)
+    if isinstance(error, Problem):
+        return problem_response(error)
+    assert isinstance(error, HTTPException)
+    code = {404: "not_found", 405: "method_not_allowed"}.get(error.status_code, "bad_request")
+    response = problem_response(Problem(error.status_code, code, f"{error.detail}. See /docs."))
+    response.headers.update(error.headers or {})
+    return response
+
+
+def handle_errors(app: FastAPI) -> None:
+    for kind in (Problem, RequestValidationError, HTTPException, ClientDisconnect, Abandoned):
+        app.add_exception_handler(kind, _handle)

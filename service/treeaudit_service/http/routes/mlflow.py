@@ -1,0 +1,137 @@
+"""Audits of versions in the configured MLflow registry, on request and by webhook."""
+
+import base64
+import hashlib
+import hmac
+import time
+from typing import Annotated, Any, Literal, Self
+
+import orjson
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field, ValidationError, model_validator
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+
+from treeaudit_core.reports.audit import AuditReport
+from treeaudit_core.reports.common import Documented
+
+from ...execution.spool import Spool
+from ...execution.tasks import Task
+from ...jobs.queues import enqueue
+from ...jobs.records import Job
+from ...mlflow.audit import Name, RegisteredVersion, Version
+from ...mlflow.polling import automatic_audit
+from ...options import DepthOption, EnforceOption
+from ...problems import Problem
+from ..access import Owner
+from ..responses import choose_format
+from ..runtime import runtime_of
+from ..schema import job_headers, problems, report_responses
+from ..uploads import body_chunks
+from .submission import accepted, submit
+
+router = APIRouter(tags=["mlflow"])
+
+_FRESH_SECONDS = 300  # MLflow's retries repeat the timestamp, and can take two minutes
+_LARGEST_EVENT = 2**20
+
+
+class RegistryOptions(DepthOption, EnforceOption):
+    name: Name
+    version: Version | None = None
+    alias: Name | None = None
+    features: Literal["transformed", "source"] = "transformed"
+    write_back: bool = False
+    """Also set the version's tags and store the report beside it."""
+
+    @model_validator(mode="after")
+    def _names_one_version(self) -> Self:
+        if (self.version is None) == (self.alias is None):
+            raise ValueError("Send either version or alias")
+        return self
+
+
+class Event(BaseModel):
+    entity: str
+    action: str
+    data: dict[str, Any] = Field(default_factory=dict)
+
+
+class Ignored(Documented):
+    ignored: bool
+
+
+def _not_configured(setting: str) -> Problem:
+    return Problem(404, "registry_not_configured", f"This route needs the setting {setting}.")
+
+
+@router.post(
+    "/v1/mlflow/audit",
+    responses=report_responses(AuditReport, 404, 502),
+    openapi_extra=job_headers(),
+)
+async def audit_registered_version(
+    request: Request, owner: Owner, options: Annotated[RegistryOptions, Query()]
+) -> Response:
+    """Audit a version against the `champion` alias, on its logged input example."""
+    settings = runtime_of(request).settings
+    if settings.mlflow_url is None:
+        raise _not_configured("TREEAUDIT_MLFLOW_URL")
+    if options.enforce and settings.mlflow_policy is None:
+        raise Problem(422, "invalid_option", "enforce needs the setting TREEAUDIT_MLFLOW_POLICY.")
+    task = Task(
+        analysis="audit",
+        options={"max_depth": options.max_depth, "features": options.features},
+        registered=RegisteredVersion.model_validate(options, from_attributes=True),
+        enforce=options.enforce,
+        format=choose_format(request, options.format),
+    )
+    return await submit(request, owner, task, Spool())
+
+
+def _verified_delivery(headers: Headers, body: bytes, secret: str) -> str:
+    delivery, timestamp, signature = (
+        headers.get(f"x-mlflow-{name}", "") for name in ("delivery-id", "timestamp", "signature")
+    )
+    signed = f"{delivery}.{timestamp}.".encode() + body
+    expected = b"v1," + base64.b64encode(hmac.digest(secret.encode(), signed, hashlib.sha256))
+    if not hmac.compare_digest(signature.encode(), expected):
+        raise Problem(401, "bad_signature", "The signature is wrong. Check the webhook's secret.")
+    is_time = timestamp.isdecimal() and len(timestamp) < 12
+    if not is_time or abs(time.time() - int(timestamp)) > _FRESH_SECONDS:
+        detail = f"The delivery is over {_FRESH_SECONDS} seconds off our clock. Check both clocks."
+        raise Problem(401, "stale_delivery", detail)
+    return delivery
+
+
+@router.post(
+    "/v1/mlflow/webhook",
+    responses={
+        200: {"model": Ignored, "description": "Any event but a new model version."},
+        202: {"model": Job, "description": "Stored as a job. A repeat gets the same job."},
+        **problems(401, 404, 408, 413, 422, 503, 507),
+    },
+)
+async def receive_webhook(request: Request) -> Response:
+    """For MLflow to call. Its signature stands in for a key."""
+    runtime = runtime_of(request)
+    secret, pause = (
+        runtime.settings.mlflow_webhook_secret,
+        runtime.settings.max_upload_pause_seconds,
+    )
+    if secret is None:
+        raise _not_configured("TREEAUDIT_MLFLOW_WEBHOOK_SECRET")
+    body = b"".join([chunk async for chunk in body_chunks(request, _LARGEST_EVENT, pause)])
+    delivery = _verified_delivery(request.headers, body, secret.get_secret_value())
+    try:
+        event = Event.model_validate_json(body)
+        # Our own tags fire events too, and must not set off another audit.
+        if (event.entity, event.action) != ("model_version", "created"):
+            return Response(orjson.dumps({"ignored": True}), media_type="application/json")
+        task = automatic_audit(event.data.get("name"), event.data.get("version"))
+    except ValidationError:
+        raise Problem(422, "invalid_event", "The body is not an MLflow registry event.") from None
+    job = await run_in_threadpool(
+        enqueue, runtime.store, runtime.queue, "", task, Spool(), f"delivery:{delivery}"
+    )
+    return accepted(request, job)

@@ -1,0 +1,91 @@
+"""The upload page, and the routes for load balancers and Prometheus."""
+
+import asyncio
+from collections.abc import Iterator
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse, PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from treeaudit_core.reports.common import Documented
+
+from ...problems import Problem
+from ...rendering import upload_page
+from ..access import Owner
+from ..runtime import Runtime, runtime_of
+from ..schema import problems
+
+router = APIRouter(tags=["operations"])
+
+_READY_SECONDS = 8
+_UPLOAD_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; "
+    "connect-src 'self'; img-src data:; form-action 'none'"
+)
+
+
+class Health(Documented):
+    status: Literal["ok"]
+
+
+@router.get("/", include_in_schema=False)
+async def home(request: Request) -> HTMLResponse:
+    settings = runtime_of(request).settings
+    page = upload_page(settings.root_path, needs_key=bool(settings.api_keys))
+    return HTMLResponse(page, headers={"Content-Security-Policy": _UPLOAD_POLICY})
+
+
+@router.get("/healthz")
+async def healthz() -> Health:
+    """The process is alive."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz", responses=problems(503, 507))
+async def readyz(request: Request) -> Health:
+    """The workers are warm, the job store takes a write and the broker, if any, answers."""
+    runtime = runtime_of(request)
+    for name, part in (("job store", runtime.store), ("broker", runtime.queue)):
+        try:
+            await asyncio.wait_for(asyncio.to_thread(part.check), _READY_SECONDS)
+        except TimeoutError:
+            detail = f"The {name} did not answer within {_READY_SECONDS} seconds. Check it."
+            raise Problem(503, "not_ready", detail) from None
+    return {"status": "ok"}
+
+
+class _Load(Collector):
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    def collect(self) -> Iterator[Metric]:
+        dispatcher = self._runtime.dispatcher
+        yield GaugeMetricFamily("treeaudit_uploads", "Uploads under way.", self._runtime.uploads)
+        waiting = GaugeMetricFamily(
+            "treeaudit_requests_waiting", "Requests at or before a worker.", labels=["lane"]
+        )
+        deaths = CounterMetricFamily(
+            "treeaudit_worker_deaths", "Workers that died during a request.", labels=["lane"]
+        )
+        for name, lane in dispatcher.lanes.items():
+            waiting.add_metric([name], dispatcher.waiting[name])
+            deaths.add_metric([name], lane.deaths)
+        yield from (waiting, deaths)
+        jobs = GaugeMetricFamily("treeaudit_jobs", "Stored jobs.", labels=["status"])
+        try:
+            counts = self._runtime.store.counts()
+        except Problem:  # the other figures matter most just when the store is down
+            counts = {}
+        for status, count in counts.items():
+            jobs.add_metric([status], count)
+        yield jobs
+
+
+@router.get("/metrics", response_class=PlainTextResponse, responses={**problems(401)})
+def metrics(request: Request, owner: Owner) -> Response:
+    """Prometheus metrics."""
+    text = generate_latest(request.app.state.metrics) + generate_latest(_Load(runtime_of(request)))
+    return Response(text, media_type=CONTENT_TYPE_LATEST)

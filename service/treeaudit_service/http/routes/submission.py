@@ -1,0 +1,51 @@
+"""Answer a task now or, if the caller prefers, store it as a job."""
+
+import re
+from collections.abc import Awaitable, Callable
+
+import orjson
+from fastapi import Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from ...execution.spool import Spool
+from ...execution.tasks import Task
+from ...jobs.queues import enqueue
+from ...jobs.records import Job
+from ...problems import Problem
+from ..responses import report_response
+from ..runtime import runtime_of
+
+_LONGEST_KEY = 200
+
+
+def hung_up(request: Request) -> Callable[[], Awaitable[None]]:
+    async def wait() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    return wait
+
+
+def accepted(request: Request, job: Job) -> Response:
+    headers = {
+        "Location": f"{request.scope.get('root_path', '')}/v1/jobs/{job['id']}",
+        "Preference-Applied": "respond-async",
+    }
+    return Response(orjson.dumps(job), 202, headers, "application/json")
+
+
+async def submit(request: Request, owner: str, task: Task, spool: Spool) -> Response:
+    runtime = runtime_of(request)
+    preferences = re.split(r"[\s,;]+", ",".join(request.headers.getlist("prefer")).lower())
+    if "respond-async" not in preferences:
+        result = await runtime.dispatcher.run(task, spool.payload(), spool.size, hung_up(request))
+        return report_response(task, result)
+    key = request.headers.get("idempotency-key")
+    if key is not None and not (0 < len(key) <= _LONGEST_KEY and key.isprintable()):
+        detail = f"Idempotency-Key must have 1 to {_LONGEST_KEY} printable characters. Use a UUID."
+        raise Problem(422, "invalid_option", detail)
+    with runtime.uploading():
+        job = await run_in_threadpool(
+            enqueue, runtime.store, runtime.queue, owner, task, spool, key and f"request:{key}"
+        )
+    return accepted(request, job)

@@ -1,0 +1,57 @@
+"""The collaborators that live as long as the service does."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from starlette.requests import Request
+
+from ..execution.dispatch import Dispatcher
+from ..jobs.queues import JobQueue, open_queue
+from ..jobs.store import Store
+from ..jobs.upkeep import every
+from ..mlflow.polling import poll
+from ..problems import busy
+from ..settings import Settings
+
+
+@dataclass
+class Runtime:
+    settings: Settings
+    dispatcher: Dispatcher
+    store: Store
+    queue: JobQueue
+    uploads: int = 0
+
+    @contextmanager
+    def uploading(self) -> Iterator[None]:
+        """Each upload holds memory or disk, so their number is bounded too."""
+        if self.uploads >= 2 * self.settings.max_waiting_requests:
+            raise busy("uploads under way")
+        self.uploads += 1
+        try:
+            yield
+        finally:
+            self.uploads -= 1
+
+
+@contextmanager
+def running(settings: Settings) -> Iterator[Runtime]:
+    with ExitStack() as stack:
+        store = Store(settings)
+        stack.callback(store.close)
+        dispatcher = Dispatcher(settings)
+        stack.callback(dispatcher.close)
+        queue = open_queue(settings, store)
+        stack.callback(queue.close)
+        stack.enter_context(every(settings.job_lease_seconds / 3, store.erase_expired))
+        if settings.mlflow_poll_seconds:
+            stack.enter_context(
+                every(settings.mlflow_poll_seconds, lambda: poll(settings, store, queue))
+            )
+        yield Runtime(settings, dispatcher, store, queue)
+
+
+def runtime_of(request: Request) -> Runtime:
+    runtime: Runtime = request.app.state.runtime
+    return runtime
