@@ -33,10 +33,6 @@ class LimitError(InputError):
     """The input is over a stated limit."""
 
 
-class NeedsWorker(Exception):
-    """The input is too heavy, or too foreign, to handle outside a worker process."""
-
-
 @contextmanager
 def about(file: str) -> Iterator[None]:
     """Name ``file`` in any refusal raised inside."""

@@ -1,13 +1,9 @@
 """How much one analysis may ask for, and how much it has used."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
 
-from .errors import LimitError, NeedsWorker
-
-T = TypeVar("T")
+from .errors import LimitError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,11 +19,6 @@ class Limits:
     max_refits: int = 1_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class InlineLimits(Limits):
-    """Work so light that it needs no worker. Anything more raises NeedsWorker."""
-
-
 _SPLIT_UP = "Send fewer or smaller models at a time"
 _WORDING = {
     "max_models": ("models", "Send fewer models at a time"),
@@ -41,9 +32,10 @@ _WORDING = {
 
 
 class Budget:
+    """Counts what one analysis has used against its limits."""
+
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
-        self._made: dict[Hashable, Any] = {}
         self._spent: Counter[str] = Counter()
 
     def check(self, limit: str, amount: int, fix: str | None = None) -> None:
@@ -61,13 +53,6 @@ class Budget:
         self.check(limit, amount, fix)
         self._spent[limit] += amount
 
-    def once(self, key: Hashable, make: Callable[[], T]) -> T:
-        """Pay once in an analysis for what its models have in common, such as their features."""
-        made = self._made.get(key)
-        if made is None:
-            made = self._made[key] = make()
-        return cast(T, made)
-
     def check_metadata(self, what: str, size: int) -> None:
         """What becomes Python objects takes many times its size, so it gets a sixteenth."""
         allowed = self.limits.max_inflated_bytes // 16
@@ -78,9 +63,4 @@ class Budget:
             )
 
     def refusal(self, cause: str) -> LimitError:
-        self.require_worker()
         return LimitError("limit_exceeded", cause)
-
-    def require_worker(self) -> None:
-        if isinstance(self.limits, InlineLimits):
-            raise NeedsWorker

@@ -11,14 +11,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..limits import Budget
+from ..memo import Memo
 from .features import Feature, opaque_steps
 from .model import Model
 
 _PLAIN = {int, float, str, bool, type(None)}
 
 
-def fingerprint(model: Model, budget: Budget) -> str:
+def fingerprint(model: Model, memo: Memo) -> str:
     trees = model.trees
     digest = hashlib.sha256()
     for array, dtype in (
@@ -34,7 +34,7 @@ def fingerprint(model: Model, budget: Budget) -> str:
     ):
         digest.update(np.ascontiguousarray(array, dtype).data)
     digest.update(content_digest([model.task, model.classes, model.predictor]))
-    digest.update(budget.once(("digest", model.features), lambda: _inputs_digest(model.features)))
+    digest.update(memo.once(("digest", model.features), lambda: _inputs_digest(model.features)))
     return digest.hexdigest()
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ..errors import InputError, LimitError, about, listing
 from ..files import File, as_file
 from ..limits import Budget
+from ..memo import Memo
 from ..model.features import Feature
 from ..model.fingerprint import fingerprint
 from ..model.model import Model
@@ -35,6 +36,7 @@ class Batch:
     budget: Budget
     errors: list[InputError] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    _memo: Memo = field(default_factory=Memo)
     _openers: list[tuple[str, Callable[[], Archive] | Live]] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -101,10 +103,10 @@ class Batch:
             with refusing_malformed():
                 file = Skops(archive.zip, archive.folder)
                 state, versions = file.root(), {"skops": file.version}
-        model = read_model(name, state, self.budget, versions, with_members)
+        model = read_model(name, state, self.budget, self._memo, versions, with_members)
         is_large = model.trees.n_nodes > 20_000
         return Loaded(
-            model, state, sha256, run_in_thread(partial(fingerprint, model, self.budget), is_large)
+            model, state, sha256, run_in_thread(partial(fingerprint, model, self._memo), is_large)
         )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from ..arrays import Array, Ints
 from ..errors import InputError, LimitError, quote
 from ..limits import Budget, Limits
+from ..memo import Memo
 from ..model.features import Column
 from ..model.model import Model
 from ..parent_watch import exit_with_parent
@@ -44,7 +45,7 @@ class _Work:
             with quietly():
                 labels = None if self.labels is None else self.labels[rows]
                 fitted = copy.deepcopy(self.estimator).fit(inputs, labels)
-            return read_model("refit", Live(fitted), Budget(self.limits), {})
+            return read_model("refit", Live(fitted), Budget(self.limits), Memo(), {})
         except (MemoryError, LimitError):
             raise
         except Exception as error:  # the libraries raise many types

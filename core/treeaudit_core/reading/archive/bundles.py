@@ -57,10 +57,8 @@ def find_models(file: File, budget: Budget) -> Found:
         return _choose(_zip_members(archive), budget)
     for magic, decompress in _COMPRESSORS.items():
         if head.startswith(magic):
-            budget.require_worker()
             return _choose(_tar_members(file, decompress, budget), budget)
     if head[257:] == b"ustar":
-        budget.require_worker()
         return _choose(_tar_members(file, None, budget), budget)
     raise diagnose(file.data)
 

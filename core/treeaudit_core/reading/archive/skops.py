@@ -79,7 +79,6 @@ class Skops:
 
     def revive(self, node: Node) -> Any:
         """Hand one object to skops itself, with no trust beyond its defaults."""
-        self._archive.budget.require_worker()
         import skops.io  # slow to import, and most files never need it
 
         part = io.BytesIO()

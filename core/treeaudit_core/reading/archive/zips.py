@@ -74,7 +74,6 @@ class Zip:
         if method == zipfile.ZIP_DEFLATED:
             # The decompressor copies the input it leaves over, so give it no more than it can use.
             return isal_zlib.decompressobj(-15).decompress(packed[: 2 * most + 1024], most)
-        self.budget.require_worker()
         if method == zipfile.ZIP_BZIP2:
             return bz2.BZ2Decompressor().decompress(packed, most)
         if method == zipfile.ZIP_LZMA:  # as a .lzma stream: five property bytes, size unknown

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...errors import damaged, quote
 from ...limits import Budget
+from ...memo import Memo
 from ...model.model import Model
 from ...model.trees import build_trees
 from ..steps import MALFORMED, Context, StepInput
@@ -31,9 +32,14 @@ def refusing_malformed() -> Iterator[None]:
 
 
 def read_model(
-    name: str, state: Any, budget: Budget, versions: dict[str, str], with_members: bool = False
+    name: str,
+    state: Any,
+    budget: Budget,
+    memo: Memo,
+    versions: dict[str, str],
+    with_members: bool = False,
 ) -> Model:
-    context = Context(budget, with_members)
+    context = Context(budget, memo, with_members)
     with refusing_malformed():
         parsed = read_estimator(state, StepInput(context, context.raw_features))
         if state.version > _NEWEST_SKLEARN:

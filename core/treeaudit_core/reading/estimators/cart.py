@@ -70,7 +70,7 @@ def as_cart_sees(state: State, incoming: StepInput, takes_missing: bool) -> tupl
     """CART rounds its input to float32, and compares that with a float64 threshold."""
     operations = (FLOAT32,) if takes_missing else (REQUIRE_PRESENT, FLOAT32)
     inputs = tuple(inputs_of(state, incoming))
-    return incoming.context.budget.once(
+    return incoming.context.memo.once(
         (operations, inputs), lambda: tuple(feature.then(*operations) for feature in inputs)
     )
 
@@ -171,7 +171,7 @@ def note_bootstrap(state: State, incoming: StepInput) -> None:
 @reads(
     "sklearn.DecisionTreeClassifier", "sklearn.DecisionTreeRegressor",
     "sklearn.ExtraTreeClassifier", "sklearn.ExtraTreeRegressor",
-    fitted="tree_", light=True,
+    fitted="tree_",
 )  # fmt: skip
 def read_tree(state: State, incoming: StepInput) -> ParsedEstimator:
     return _averaged(state, [state], incoming, since=(1, 3))
@@ -180,7 +180,7 @@ def read_tree(state: State, incoming: StepInput) -> ParsedEstimator:
 @reads(
     "sklearn.RandomForestClassifier", "sklearn.RandomForestRegressor",
     "sklearn.ExtraTreesClassifier", "sklearn.ExtraTreesRegressor",
-    fitted="estimators_", light=True,
+    fitted="estimators_",
 )  # fmt: skip
 def read_forest(state: State, incoming: StepInput) -> ParsedEstimator:
     note_bootstrap(state, incoming)

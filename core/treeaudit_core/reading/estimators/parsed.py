@@ -35,18 +35,14 @@ class ParsedEstimator:
 
 
 Reader = Callable[[State, StepInput], ParsedEstimator]
-_READERS: dict[str, tuple[Reader, str, bool]] = {}
+_READERS: dict[str, tuple[Reader, str]] = {}
 
 
-def reads(*keys: str, fitted: str, light: bool = False) -> Callable[[Reader], Reader]:
-    """Register a reader for ``package.Class`` keys.
-
-    ``fitted`` is an attribute that fit sets. ``light`` says that the work is in proportion to the
-    bytes read, so that a small file needs no worker.
-    """
+def reads(*keys: str, fitted: str) -> Callable[[Reader], Reader]:
+    """Register a reader for ``package.Class`` keys. ``fitted`` is an attribute that fit sets."""
 
     def register(reader: Reader) -> Reader:
-        _READERS.update(dict.fromkeys(keys, (reader, fitted, light)))
+        _READERS.update(dict.fromkeys(keys, (reader, fitted)))
         return reader
 
     return register
@@ -61,9 +57,7 @@ def read_estimator(state: Any, incoming: StepInput) -> ParsedEstimator:
             "tree, forest, bagging or boosting model from scikit-learn, XGBoost or LightGBM, "
             "alone or as the last step of a pipeline, and one model to a file.",
         )
-    reader, fitted, light = _READERS[state.key]
-    if not light:
-        incoming.context.budget.require_worker()
+    reader, fitted = _READERS[state.key]
     if fitted not in state or (fitted == "_Booster" and state[fitted] is None):
         raise InputError(
             "not_fitted",

@@ -28,7 +28,6 @@ def load(name: str, state: State, context: Context) -> Any:
     """The step as an object, or ValueError with the reason."""
     if state.package != "sklearn":
         raise ValueError("it is not part of scikit-learn")
-    context.budget.require_worker()
     with quietly():
         transformer = state.revive()
     written, running = state.get("_sklearn_version"), version("scikit-learn")

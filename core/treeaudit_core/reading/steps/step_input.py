@@ -6,6 +6,7 @@ from typing import Any
 
 from ...errors import damaged, quote
 from ...limits import Budget
+from ...memo import Memo
 from ...model.features import Column, Feature, OpaqueStep, positional_names
 from ...reports.common import Note, note
 from ..state import State
@@ -24,6 +25,7 @@ class Context:
     """What is gathered while one model is read."""
 
     budget: Budget
+    memo: Memo
     with_members: bool = False
     has_names: bool = False
     native_categories: set[str] = field(default_factory=set)
@@ -40,7 +42,7 @@ class Context:
     def raw_features(self, names: Sequence[str] | None, width: int) -> list[Feature]:
         if not self.raw:
             self.has_names = names is not None
-            self.raw = self.budget.once(("raw", width, *(names or ())), lambda: _raw(names, width))
+            self.raw = self.memo.once(("raw", width, *(names or ())), lambda: _raw(names, width))
         if len(self.raw) != width:
             raise damaged(f"Parts of the model expect {len(self.raw)} and {width} columns")
         return list(self.raw)
