@@ -2,40 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any
 
-from ..errors import InputError, listing, quote
+from ..errors import InputError, listing
 from ..files import as_file
 from ..limits import Budget
 from ..metrics.complexity import measure
 from ..model.model import Model
+from ..options import TableOptions
 from ..reading.batches import Loaded
-from ..reading.tables import Table, TableOptions, layout_of, read_table
+from ..reading.tables import Table, layout_of, read_table
 from ..reports.common import Note, note
 from ..reports.complexity import ModelReport
-
-Features = Literal["transformed", "source"]
-Decimal = Literal["point", "comma"]
-EmptyRows = Literal["skip", "keep"]
-
-_CHOICES = {
-    "features": ("transformed", "source"),
-    "on_error": ("fail", "skip"),
-    "decimal": ("point", "comma", None),
-    "empty_rows": ("skip", "keep"),
-}
-_LEAST = {"max_depth": 0, "offset": 0, "limit": 1, "n_refits": 2, "seed": 0, "workers": 1}
-
-
-def check_options(**options: Any) -> None:
-    for name, value in options.items():
-        if name in _CHOICES and value not in _CHOICES[name]:
-            valid = f"one of {listing(_CHOICES[name])}"
-        elif name in _LEAST and value is not None and value < _LEAST[name]:
-            valid = f"{_LEAST[name]} or more"
-        else:
-            continue
-        raise InputError("invalid_option", f"{name} is {quote(value)}. It must be {valid}.")
 
 
 def read_rows(rows: Any, models: Sequence[Model], options: TableOptions, budget: Budget) -> Table:

@@ -2,7 +2,7 @@
 
 import copy
 import multiprocessing
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from ..limits import Budget, Limits
 from ..memo import Memo
 from ..model.features import Column
 from ..model.model import Model
+from ..options import Progress
 from ..parent_watch import exit_with_parent
 from ..reading.estimators.assemble import read_model
 from ..reading.state import Live
@@ -24,7 +25,6 @@ from ..reading.tables import Table, Text
 from ..reports.common import Label
 from .templates import CannotRefit, EstimatorTemplate
 
-Progress = Callable[[int, int], None]
 _NODES_PER_PLANNED_TREE = 30  # what a tree that is yet to be grown counts for, at least
 
 

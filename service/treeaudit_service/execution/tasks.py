@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 import treeaudit_core
 from treeaudit_core import File, Limits
-from treeaudit_core.refit import Progress
+from treeaudit_core.options import Progress
 
 from ..mlflow.audit import RegisteredVersion, audit_registered
 from ..options import Format

@@ -19,7 +19,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tests.support import oracles
 from tests.support.samples import notes, numbers, refusal, small_tree
-from treeaudit_core import routing, stability
+from treeaudit_core import stability
+from treeaudit_core.predict import routing
 
 ROWS = numbers(99, size=1200)[0]
 

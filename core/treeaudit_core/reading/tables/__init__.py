@@ -2,6 +2,6 @@
 
 from .layout import ColumnSpec, Layout, layout_of
 from .reading import read_table
-from .table import Table, TableOptions, Text
+from .table import Table, Text
 
-__all__ = ["ColumnSpec", "Layout", "Table", "TableOptions", "Text", "layout_of", "read_table"]
+__all__ = ["ColumnSpec", "Layout", "Table", "Text", "layout_of", "read_table"]

@@ -12,6 +12,7 @@ from ...arrays import Floats, Mask
 from ...errors import InputError, about, listing, quote
 from ...files import File
 from ...limits import Budget
+from ...options import TableOptions
 from ...reports.common import Note, note
 from .cells import BadCell, Categories, Numbers, in_column, is_text
 from .columnar import read_data_frame, read_parquet
@@ -19,7 +20,7 @@ from .delimited import read_delimited
 from .header import is_numbering, match_columns, no_rows
 from .layout import Layout
 from .records import read_json, read_values, read_workbook
-from .table import Sheet, Table, TableOptions, Text
+from .table import Sheet, Table, Text
 
 
 def read_table(source: Any, layout: Layout, options: TableOptions, budget: Budget) -> Table:

@@ -2,20 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from ...arrays import Array, Floats, Ints
 from ...reports.common import Note
-
-
-@dataclass(frozen=True)
-class TableOptions:
-    """What a file cannot say for itself."""
-
-    decimal: Literal["point", "comma"] | None = None
-    empty_rows: Literal["skip", "keep"] = "skip"
 
 
 class Text(NamedTuple):

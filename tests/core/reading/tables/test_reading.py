@@ -8,10 +8,10 @@ import pytest
 from tests.support.samples import refusal
 from treeaudit_core import File, Limits
 from treeaudit_core.limits import Budget
+from treeaudit_core.options import TableOptions
 from treeaudit_core.reading.tables import (
     ColumnSpec,
     Layout,
-    TableOptions,
     Text,
     delimited,
     read_table,

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from ..reports.audit import AuditReport, Finding
-from ..reports.comparison import Comparison
-from ..reports.refits import RefitStability
+from ...reports.audit import AuditReport, Finding
+from ...reports.comparison import Comparison
+from ...reports.refits import RefitStability
 from .rules import FEW_ROWS
 
 Level = Literal["problem", "caution", "info"]

@@ -5,40 +5,30 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Ints
-from ..errors import InputError, listing
-from ..explain.conditions import Conditions
-from ..limits import Budget, Limits
-from ..model.model import Model
-from ..predict.routing import Router, predict
-from ..reading.batches import open_batch
-from ..reading.tables import TableOptions
-from ..reports.common import Note, note
-from ..reports.explanations import ExplanationsReport, RowExplanation, TreePath
-from .common import Decimal, EmptyRows, check_options, read_rows
+from ...arrays import Ints
+from ...errors import InputError, listing
+from ...explain.conditions import Conditions
+from ...model.model import Model
+from ...options import Resources
+from ...predict.routing import Router, predict
+from ...reading.batches import open_batch
+from ...reports.common import Note, note
+from ...reports.explanations import ExplanationsReport, RowExplanation, TreePath
+from ..common import read_rows
+from . import ExplanationsInputs, ExplanationsOptions
 
 _STEPS_PER_PATH = 32  # deeper paths count as several against the limit
 
 
-def explanations(
-    model: Any,
-    rows: Any,
-    *,
-    offset: int = 0,
-    limit: int | None = None,
-    tree: Sequence[int] | None = None,
-    decimal: Decimal | None = None,
-    empty_rows: EmptyRows = "skip",
-    limits: Limits | None = None,
+def explanations_report(
+    inputs: ExplanationsInputs, options: ExplanationsOptions, resources: Resources
 ) -> ExplanationsReport:
-    """Why each row gets its prediction. ``offset``, ``limit`` and ``tree`` ask for less."""
-    check_options(offset=offset, limit=limit, decimal=decimal, empty_rows=empty_rows)
-    budget = Budget(limits or Limits())
-    batch = open_batch(model, budget)
+    budget = resources.budget()
+    batch = open_batch(inputs.model, budget)
     fitted = batch.read_one("the model").model
-    chosen = _chosen_trees(fitted, tree)
-    table = read_rows(rows, [fitted], TableOptions(decimal, empty_rows), budget)
-    asked = range(table.n_rows)[offset:][:limit]
+    chosen = _chosen_trees(fitted, options.tree)
+    table = read_rows(inputs.rows, [fitted], options, budget)
+    asked = range(table.n_rows)[options.offset :][: options.limit]
     budget.check("max_explanations", len(asked) * len(chosen))
     router = Router([fitted], table)
     explained: list[RowExplanation] = []
@@ -63,7 +53,7 @@ def explanations(
         "name": fitted.name,
         "classes": classes[0] if classes and len(classes) == 1 else classes,
         "n_rows": table.n_rows,
-        "offset": offset,
+        "offset": options.offset,
         "rows": explained,
         "notes": [
             *batch.notes,

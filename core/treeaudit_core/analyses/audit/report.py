@@ -4,63 +4,35 @@ import sys
 from importlib.metadata import version
 from typing import Any
 
-from ..files import File, as_file
-from ..limits import Budget, Limits
-from ..metrics.training import training_notes
-from ..model.model import Model
-from ..policy import judge, read_policy
-from ..reading.batches import Loaded, hash_of, open_batch, spelled_alike
-from ..reading.tables import TableOptions
-from ..refit import CannotRefit, EstimatorTemplate, Progress, refit, template_of
-from ..reports.audit import AuditReport, InputHash
-from ..reports.common import Note, note
-from .audit_tables import AuditTables
-from .common import (
-    Decimal,
-    EmptyRows,
-    Features,
-    check_options,
+from ...files import File, as_file
+from ...metrics.training import training_notes
+from ...model.model import Model
+from ...options import Resources
+from ...policy import judge, read_policy
+from ...reading.batches import Loaded, hash_of, open_batch, spelled_alike
+from ...refit import CannotRefit, EstimatorTemplate, refit, template_of
+from ...reports.audit import AuditReport, InputHash
+from ...reports.common import Note, note
+from ..common import (
     complexity_notes,
     describe_model,
     merge_notes,
 )
+from . import AuditInputs, AuditOptions
 from .comparison import compare
 from .findings import findings
-from .refit_stability import refit_section
 from .rules import RuleBook
+from .stability import refit_section
+from .tables import AuditTables
 
 _LIBRARIES = ("treeaudit", "scikit-learn", "numpy")
 
 
-def audit(
-    model: Any,
-    *,
-    training: Any = None,
-    rows: Any = None,
-    champion: Any = None,
-    policy: Any = None,
-    target: str | None = None,
-    n_refits: int = 100,
-    seed: int = 0,
-    max_depth: int = 3,
-    features: Features = "transformed",
-    decimal: Decimal | None = None,
-    empty_rows: EmptyRows = "skip",
-    workers: int = 1,
-    progress: Progress | None = None,
-    limits: Limits | None = None,
-) -> AuditReport:
-    """Complexity, rules, refit stability, changes from a champion, and a policy's verdict.
-
-    ``workers`` forks that many processes for the refits, and never changes the report.
-    ``progress`` is called with the refits done and the refits asked for.
-    """
-    options: dict[str, Any] = {
-        "target": target, "n_refits": n_refits, "seed": seed, "max_depth": max_depth,
-        "features": features, "decimal": decimal, "empty_rows": empty_rows,
-    }  # fmt: skip
-    check_options(**options, workers=workers)
-    budget, by_source = Budget(limits or Limits()), features == "source"
+def audit_report(inputs: AuditInputs, asked: AuditOptions, resources: Resources) -> AuditReport:
+    model, training, rows, champion, policy = dict(inputs).values()
+    target, n_refits, seed, max_depth = asked.target, asked.n_refits, asked.seed, asked.max_depth
+    workers, progress, options = resources.workers, resources.progress, asked.model_dump()
+    budget, by_source = resources.budget(), asked.by_source
     budget.check("max_refits", n_refits)
     given = {"training": training, "rows": rows, "policy": policy}
     files = {part: as_file(x, part) or x for part, x in given.items() if x is not None}
@@ -84,9 +56,7 @@ def audit(
     }  # fmt: skip
 
     template = _recipe(loaded[0], notes) if "training" in files else None
-    tables = AuditTables(
-        files, models, template, target, TableOptions(decimal, empty_rows), budget, notes
-    )
+    tables = AuditTables(files, models, template, target, asked, budget, notes)
     refits: list[Model] = []
     if template and tables.training and tables.cases:
         options["target"] = tables.training.target

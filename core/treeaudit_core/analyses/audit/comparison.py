@@ -5,17 +5,17 @@ from typing import Any, cast
 
 import numpy as np
 
-from ..arrays import Array, Ints
-from ..metrics.complexity import METRICS
-from ..metrics.structure import jaccard
-from ..model.feature_index import FeatureIndex
-from ..model.model import Model
-from ..predict.ensemble_predictions import EnsemblePredictions
-from ..reading.tables import Table
-from ..reports.common import Note, note
-from ..reports.comparison import Change, Comparison, ComplexityChange, MovedCut, RowChanges
-from ..reports.complexity import ModelReport
-from .common import require_shared_features
+from ...arrays import Array, Ints
+from ...metrics.complexity import METRICS
+from ...metrics.structure import jaccard
+from ...model.feature_index import FeatureIndex
+from ...model.model import Model
+from ...predict.ensemble_predictions import EnsemblePredictions
+from ...reading.tables import Table
+from ...reports.common import Note, note
+from ...reports.comparison import Change, Comparison, ComplexityChange, MovedCut, RowChanges
+from ...reports.complexity import ModelReport
+from ..common import require_shared_features
 from .rules import split_label
 
 _MOST_CUTS = 200

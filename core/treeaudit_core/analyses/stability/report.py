@@ -6,52 +6,39 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..errors import InputError, listing
-from ..limits import Budget, Limits
-from ..metrics.accumulators import ModeAccumulator, VarianceAccumulator
-from ..metrics.stability import RowTallies, SplitProfiles, instability
-from ..metrics.structure import feature_table, similarity
-from ..model.feature_index import FeatureIndex
-from ..model.model import Model
-from ..predict.ensemble_predictions import EnsemblePredictions
-from ..reading.batches import Batch, Loaded, open_batch, spelled_alike
-from ..reading.tables import Table, TableOptions
-from ..reports.common import Note, note
-from ..reports.stability import FeatureStability, PredictionStability, StabilityReport
-from ..threads import run_in_thread
-from .common import (
-    Decimal,
-    EmptyRows,
-    Features,
-    check_options,
+from ...errors import InputError, listing
+from ...limits import Budget
+from ...metrics.accumulators import ModeAccumulator, VarianceAccumulator
+from ...metrics.stability import RowTallies, SplitProfiles, instability
+from ...metrics.structure import feature_table, similarity
+from ...model.feature_index import FeatureIndex
+from ...model.model import Model
+from ...options import Resources, TableOptions
+from ...predict.ensemble_predictions import EnsemblePredictions
+from ...reading.batches import Batch, Loaded, open_batch, spelled_alike
+from ...reading.tables import Table
+from ...reports.common import Note, note
+from ...reports.stability import FeatureStability, PredictionStability, StabilityReport
+from ...threads import run_in_thread
+from ..common import (
     complexity_notes,
     describe_model,
     merge_notes,
     read_rows,
     require_shared_features,
 )
+from . import StabilityInputs, StabilityOptions
 
 
-def stability(
-    models: Any,
-    rows: Any = None,
-    *,
-    max_depth: int = 3,
-    features: Features = "transformed",
-    decimal: Decimal | None = None,
-    empty_rows: EmptyRows = "skip",
-    limits: Limits | None = None,
+def stability_report(
+    inputs: StabilityInputs, options: StabilityOptions, resources: Resources
 ) -> StabilityReport:
-    """Whether several models, or the members of one forest, read and predict alike.
-
-    ``rows`` is a path, bytes, a File, a data frame or an array.
-    """
-    check_options(max_depth=max_depth, features=features, decimal=decimal, empty_rows=empty_rows)
-    batch = open_batch(models, Budget(limits or Limits()))
-    loaded, table = _load(batch, rows, TableOptions(decimal, empty_rows))
+    rows, max_depth = inputs.rows, options.max_depth
+    batch = open_batch(inputs.models, resources.budget())
+    loaded, table = _load(batch, rows, options)
     sent = [one.model for one in loaded]
-    kind, compared, notes = _choose(sent, features == "source")
-    feature_index = FeatureIndex(compared, features == "source")
+    kind, compared, notes = _choose(sent, options.by_source)
+    feature_index = FeatureIndex(compared, options.by_source)
 
     def on_rows() -> tuple[EnsemblePredictions, RowTallies]:
         ensemble = EnsemblePredictions(feature_index, table(compared))

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Ints, kernel
-from ..explain.conditions import Conditions
-from ..model.model import Model
-from ..predict.routing import predict
-from ..reports.common import Note, Outcome, note
-from ..reports.rules import RedundantSplit, Rule, Structure, TreeNode
-from .explanations import untraced
+from ...arrays import Ints, kernel
+from ...explain.conditions import Conditions
+from ...model.model import Model
+from ...predict.routing import predict
+from ...reports.common import Note, Outcome, note
+from ...reports.rules import RedundantSplit, Rule, Structure, TreeNode
+from ..explanations.report import untraced
 
 FEW_ROWS = 10
 _MOST_LISTED = 5_000

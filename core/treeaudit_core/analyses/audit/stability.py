@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from ..metrics.reference import ReferenceAgreement
-from ..metrics.selection import selection_stability
-from ..metrics.stability import RowTallies, SplitProfiles, instability, instability_errors
-from ..metrics.structure import feature_table, similarity
-from ..metrics.substitutes import substitutes
-from ..metrics.training import weight_notes
-from ..model.feature_index import FeatureIndex
-from ..model.model import Model
-from ..predict.ensemble_predictions import EnsemblePredictions, PredictionBatch
-from ..reading.tables import Table
-from ..reports.common import Note, note
-from ..reports.refits import RefitPrediction, RefitProbability, RefitStability
-from .stability import WHOLE_MODELS, misleading
+from ...metrics.reference import ReferenceAgreement
+from ...metrics.selection import selection_stability
+from ...metrics.stability import RowTallies, SplitProfiles, instability, instability_errors
+from ...metrics.structure import feature_table, similarity
+from ...metrics.substitutes import substitutes
+from ...metrics.training import weight_notes
+from ...model.feature_index import FeatureIndex
+from ...model.model import Model
+from ...predict.ensemble_predictions import EnsemblePredictions, PredictionBatch
+from ...reading.tables import Table
+from ...reports.common import Note, note
+from ...reports.refits import RefitPrediction, RefitProbability, RefitStability
+from ..stability.report import WHOLE_MODELS, misleading
 
 
 def refit_section(

@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from ..errors import InputError
-from ..limits import Budget
-from ..model.model import Model
-from ..reading.tables import ColumnSpec, Layout, Table, TableOptions, layout_of, read_table
-from ..refit import EstimatorTemplate
-from ..reports.common import Note, note
+from ...errors import InputError
+from ...limits import Budget
+from ...model.model import Model
+from ...options import TableOptions
+from ...reading.tables import ColumnSpec, Layout, Table, layout_of, read_table
+from ...refit import EstimatorTemplate
+from ...reports.common import Note, note
 
 
 class AuditTables:

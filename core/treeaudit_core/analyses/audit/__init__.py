@@ -1,0 +1,66 @@
+"""The audit: one model in, a verdict out."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ...options import (
+    ColumnName,
+    Count,
+    Inputs,
+    ModelInput,
+    PolicyInput,
+    Resources,
+    StructureOptions,
+    TableInput,
+    TableOptions,
+)
+from ...reports.audit import AuditReport
+from ..analysis import Analysis
+
+
+class AuditInputs(Inputs):
+    model: ModelInput = Field(kw_only=False)
+    """A `.skops` file."""
+    training: TableInput = None
+    """The labelled table that the model was fitted on. Refits need it."""
+    rows: TableInput = None
+    """Cases on which models are compared. Without them, the training rows serve."""
+    champion: ModelInput = None
+    """The model that this one would replace."""
+    policy: PolicyInput = None
+    """Checks on the report's figures, in YAML or JSON."""
+
+
+class AuditOptions(TableOptions, StructureOptions):
+    target: ColumnName = None
+    """The label column of `training`. Needed unless it is the only spare column."""
+    n_refits: Annotated[Count, Field(ge=2)] = 100
+    """How often the model is fitted again, each time on a bootstrap sample of `training`."""
+    seed: Count = 0
+    """The same seed gives the same report."""
+
+
+def _run(inputs: AuditInputs, options: AuditOptions, resources: Resources) -> AuditReport:
+    from .report import audit_report
+
+    return audit_report(inputs, options, resources)
+
+
+class _Call(Resources, AuditOptions, AuditInputs):
+    """A model may also be a fitted estimator, a table a data frame, and the policy a dict.
+
+    ``workers`` is the number of cores for the refits, and never changes the report.
+    ``progress`` is called with the refits done and the refits asked for.
+    """
+
+
+AUDIT = Analysis(
+    "audit",
+    "One model's rules, stability under refits, changes from a champion, and verdict.",
+    AuditInputs,
+    AuditOptions,
+    AuditReport,
+    _run,
+)
+audit = AUDIT.as_function(_Call)

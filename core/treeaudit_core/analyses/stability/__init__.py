@@ -1,0 +1,49 @@
+"""The stability analysis, for models that the caller has already fitted."""
+
+from pydantic import Field
+
+from ...options import (
+    Inputs,
+    Limited,
+    ModelsInput,
+    Resources,
+    StructureOptions,
+    TableInput,
+    TableOptions,
+)
+from ...reports.stability import StabilityReport
+from ..analysis import Analysis
+
+
+class StabilityInputs(Inputs):
+    models: ModelsInput = Field(kw_only=False)
+    """`.skops` files, or zips or tars of them."""
+    rows: TableInput = Field(default=None, kw_only=False)
+    """Cases, as CSV, TSV, JSON, JSON Lines, Parquet or xlsx."""
+
+
+class StabilityOptions(TableOptions, StructureOptions):
+    pass
+
+
+def _run(
+    inputs: StabilityInputs, options: StabilityOptions, resources: Resources
+) -> StabilityReport:
+    from .report import stability_report
+
+    return stability_report(inputs, options, resources)
+
+
+class _Call(Limited, StabilityOptions, StabilityInputs):
+    """A model may also be a fitted estimator, and ``rows`` a data frame or an array."""
+
+
+STABILITY = Analysis(
+    "stability",
+    "Whether several models, or the members of one forest, read and predict alike.",
+    StabilityInputs,
+    StabilityOptions,
+    StabilityReport,
+    _run,
+)
+stability = STABILITY.as_function(_Call)

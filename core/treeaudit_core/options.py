@@ -1,0 +1,91 @@
+"""What an analysis takes, declared once.
+
+The query string, the flags, the keyword arguments, the upload form and the OpenAPI schema are all
+made from these models. A field's docstring is its help text everywhere.
+"""
+
+from collections.abc import Callable
+from enum import Enum
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from .limits import Budget, Limits
+
+Count = Annotated[int, Field(ge=0, le=2**63 - 1)]
+Progress = Callable[[int, int], None]  # called with the steps done and the steps in all
+
+
+class Holds(Enum):
+    """What an input holds, which tells a front end how to ask for it."""
+
+    MODELS = "models"  # one file or several, each a model or a bundle of them
+    MODEL = "model"
+    TABLE = "table"
+    POLICY = "policy"
+
+
+class Names(Enum):
+    """Marks an option whose value comes from a table, so that a form can offer choices."""
+
+    COLUMN = "column"
+
+
+# Each is a path, bytes or a File. In Python it may also be the thing itself: a fitted estimator,
+# a data frame or array, or a dict.
+ModelsInput = Annotated[object, Holds.MODELS]
+ModelInput = Annotated[object, Holds.MODEL]
+TableInput = Annotated[object, Holds.TABLE]
+PolicyInput = Annotated[object, Holds.POLICY]
+ColumnName = Annotated[str | None, Field(min_length=1, max_length=1000), Names.COLUMN]
+
+
+class Declaration(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
+    )
+
+
+class Inputs(Declaration):
+    """The files of an analysis. The first holds its model or models."""
+
+
+class Options(Declaration):
+    """The settings of an analysis. Jobs store them as JSON, so a new one needs a default."""
+
+
+class Limited(Declaration):
+    limits: Limits | None = None
+
+    def budget(self) -> Budget:
+        return Budget(self.limits or Limits())
+
+
+class Resources(Limited):
+    """What an analysis may use. None of it changes a report."""
+
+    workers: int = Field(default=1, ge=1)
+    progress: Progress | None = None
+
+
+class DepthOptions(Options):
+    max_depth: Count = 3
+    """The deepest splits counted in `split_features`. The root is depth 0."""
+
+
+class StructureOptions(DepthOptions):
+    features: Literal["transformed", "source"] = "transformed"
+    """`source` counts the columns made from one raw column as that one feature."""
+
+    @property
+    def by_source(self) -> bool:
+        return self.features == "source"
+
+
+class TableOptions(Options):
+    """What a table's file cannot say for itself."""
+
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark, for a table whose numbers could be read either way."""
+    empty_rows: Literal["skip", "keep"] = "skip"
+    """`keep` takes a row of empty cells for a case with every value missing."""
