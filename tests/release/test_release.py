@@ -3,18 +3,22 @@
 import json
 import math
 import tarfile
+import tomllib
 from fnmatch import fnmatchcase
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
-from tests.release.corrections import CORRECTIONS
 from tests.release.record import run, surface
 from tests.support.samples import FIXTURES
 
 with tarfile.open(FIXTURES / "release-1.0.tar.xz") as archive:
     FILES = {member.name: archive.extractfile(member).read() for member in archive}
 RECORD = json.loads(FILES["record.json"])
+CORRECTIONS = [
+    tomllib.loads(p.read_text()) for p in Path(__file__).parent.glob("corrections/*.toml")
+]
 
 WORDING = {"text", "test", "message", "detail"}
 # These lists may gain entries or change their order, so entries are matched by a key.
@@ -62,7 +66,8 @@ def refitted_otherwise(report):
 @pytest.mark.parametrize("name", RECORD["calls"])
 def test_a_report_keeps_its_released_values(name):
     call = RECORD["calls"][name]
-    exempt = [place for calls, place, _ in CORRECTIONS if fnmatchcase(name, calls)]
+    applying = [c for c in CORRECTIONS if any(fnmatchcase(name, calls) for calls in c["calls"])]
+    exempt = [place for correction in applying for place in correction["places"]]
     if "training" in call["files"] and refitted_otherwise(call["report"]):
         exempt += [".stability.*", ".structure.nodes.*.kept", ".findings.*", ".notes.*"]
         exempt += [".verdict.checks.1.*"]
@@ -110,6 +115,8 @@ def promises(node, document, path=""):
                 yield from promises(schema, document, path)
             elif key == "anyOf":  # a type may be one of several
                 yield from promises(value, document, path)
+            elif key == "maximum":  # it may rise
+                yield f"{path}/maximum is at least {min(value, 2**32 - 1):.0f}"
             elif key not in ("description", "title", "summary") or path.endswith("/properties"):
                 yield from promises(value, document, f"{path}/{key}")
 
