@@ -12,6 +12,22 @@ from ..errors import InputError, damaged
 LEAF = -1
 
 
+class CategorySets(NamedTuple):
+    """The splits of one tree that test categories, and the codes that each sends left."""
+
+    splits: Ints
+    keys: Ints  # node << 32 | code
+
+
+def category_sets(codes: dict[int, Ints]) -> CategorySets | None:
+    if not codes:
+        return None
+    splits, flat = np.array(list(codes), np.int64), np.concatenate(list(codes.values()))
+    if ((flat < 0) | (flat >= 2**31)).any():
+        raise damaged("A tree has a category set out of range")
+    return CategorySets(splits, np.repeat(splits, list(map(len, codes.values()))) << 32 | flat)
+
+
 class Nodes(NamedTuple):
     """One tree as a reader delivers it: unchecked, with the root first and LEAF for no child.
 
@@ -26,7 +42,7 @@ class Nodes(NamedTuple):
     samples: Array
     weight: Array
     values: Array  # (nodes, outputs, classes), as counts or fractions; one class if not classifying
-    categories: dict[int, Ints] | None = None  # by node: the codes that go left
+    categories: CategorySets | None = None
     ids: Array | None = None  # the library's own numbers, if they are not positions
 
 
@@ -71,12 +87,13 @@ class Trees:
 
     def goes_left(self, nodes: Ints, values: Floats) -> Mask:
         """The routing rule for pairs of node and value, as the compiled router applies it."""
-        left: Mask = values <= self.threshold[nodes]
         categorical = self.is_categorical[nodes]
-        if categorical.any():
+        left: Mask = (values <= self.threshold[nodes]) & ~categorical
+        if categorical.any() and len(self.category_keys):
             codes = np.where((values >= 0) & (values < 2**31), values, 2**31).astype(np.int64)
-            listed = np.isin(nodes.astype(np.int64) << 32 | codes, self.category_keys)
-            left = np.where(categorical, listed, left)
+            keys = nodes.astype(np.int64) << 32 | codes
+            nearest = self.category_keys.take(self.category_keys.searchsorted(keys), mode="clip")
+            left |= categorical & (nearest == keys)
         return np.where(np.isnan(values), self.missing_left[nodes], left)
 
 
@@ -104,11 +121,12 @@ def build_trees(sources: Sequence[TreeSource], classifies: bool) -> Trees:
         fault, node = _copy_checked(*arguments)
         if fault:
             raise _explain(fault, index, node, nodes, len(source.features))
-        for node, codes in sorted((nodes.categories or {}).items()):
-            if not 0 <= node < source.size or ((codes < 0) | (codes >= 2**31)).any():
+        if nodes.categories is not None:
+            splits, own = nodes.categories
+            if ((splits < 0) | (splits >= source.size)).any():
                 raise damaged(f"Tree {index} has a category set out of range")
-            is_categorical[start + node] = True
-            keys.append((start + node) << 32 | np.unique(codes).astype(np.int64))
+            is_categorical[start + splits] = True
+            keys.append((start << 32) + (own if (own[1:] > own[:-1]).all() else np.unique(own)))
         if nodes.ids is not None:
             ids[index] = nodes.ids
     return Trees(starts, *arrays, classifies, np.concatenate(keys), is_categorical, ids)

@@ -7,31 +7,37 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats, Ints, kernel
+from ...arrays import Array, Floats, Ints, kernel
 from ...errors import InputError, damaged, listing
+from ...limits import Budget
 from ...model.features import Feature
 from ...model.model import Prediction
 from ...model.operations import FLOAT32, REQUIRE_PRESENT
-from ...model.trees import Nodes, Trees, TreeSource
+from ...model.trees import LEAF, CategorySets, Nodes, Trees, TreeSource
 from ...reports.common import Task
 from ..state import State
 from ..steps import StepInput
+from ..steps.encoders import ordinal_codes
+from .category_splits import BITSET, HASH, NUMERIC, bitset_splits, hash_splits
 from .parsed import Classes, ParsedEstimator, classes_of, inputs_of, reads
 
 _FIELDS = {
     "left_child", "right_child", "feature", "threshold", "impurity", "n_node_samples",
-    "weighted_n_node_samples", "missing_go_to_left",
+    "weighted_n_node_samples", "missing_go_to_left", "split_kind", "left_cat_bitset",
 }  # fmt: skip
 
 
 def require_known_fields(dtype: Any, known: set[str]) -> None:
     if unknown := sorted(set(dtype.names) - known):
-        raise InputError(
-            "unknown_node_field",
-            f"The tree nodes have the field {listing(unknown)}, which this release does not know "
-            "and which may change what a split means. Upgrade treeaudit, or fit the model with "
-            "scikit-learn 1.1 to 1.9.",
-        )
+        raise _unknown(f"the field {listing(unknown)}")
+
+
+def _unknown(what: str) -> InputError:
+    return InputError(
+        "unknown_node_field",
+        f"The tree nodes have {what}, which this release does not know and which may change what a "
+        "split means. Upgrade treeaudit, or fit the model with scikit-learn 1.1 to 1.10.",
+    )
 
 
 def tree_source(estimator: State, incoming: StepInput, features: Ints) -> TreeSource:
@@ -48,10 +54,25 @@ def tree_source(estimator: State, incoming: StepInput, features: Ints) -> TreeSo
     if values.dtype.itemsize != 8 or not all(values.shape):
         raise damaged(f"A tree's values have type {values.dtype} and shape {values.shape}")
     incoming.context.budget.spend("max_nodes", nodes.shape[0])
-    return TreeSource(nodes.shape[0], values.shape[1:], partial(_load, nodes, values), features)
+    load = partial(_load, nodes, values, estimator, incoming.context.budget)
+    return TreeSource(nodes.shape[0], values.shape[1:], load, features)
 
 
-def _load(packed: Any, values: Any) -> Nodes:
+def _category_splits(nodes: Array, estimator: State, budget: Budget) -> CategorySets | None:
+    if "split_kind" not in (nodes.dtype.names or ()):
+        return None
+    splits = np.flatnonzero((nodes["split_kind"] != NUMERIC) & (nodes["left_child"] != LEAF))
+    if not len(splits):
+        return None
+    kinds = np.unique(nodes["split_kind"][splits]).tolist()
+    if kinds == [BITSET]:
+        return bitset_splits(splits, nodes["left_cat_bitset"][splits])
+    if kinds == [HASH]:
+        return hash_splits(splits, nodes, estimator["_categorical_counts"], budget)
+    raise _unknown(f"the split_kind {listing(kinds)}")
+
+
+def _load(packed: Any, values: Any, estimator: State, budget: Budget) -> Nodes:
     nodes = np.asarray(packed)
     has_flag = "missing_go_to_left" in (nodes.dtype.names or ())
     return Nodes(
@@ -63,15 +84,28 @@ def _load(packed: Any, values: Any) -> Nodes:
         nodes["n_node_samples"],
         nodes["weighted_n_node_samples"],
         np.asarray(values),
+        _category_splits(nodes, estimator, budget),
     )
+
+
+def with_category_codes(state: State, features: list[Feature]) -> list[Feature]:
+    """The features after the encoder that an estimator with ``categorical_features`` holds."""
+    columns, features = np.flatnonzero(state["is_categorical_"]).tolist(), list(features)
+    encoder = state["_preprocessor"]["transformers_"][0][1]
+    coded = ordinal_codes(encoder, [features[column] for column in columns])
+    for column, feature in zip(columns, coded, strict=True):
+        features[column] = feature
+    return features
 
 
 def as_cart_sees(state: State, incoming: StepInput, takes_missing: bool) -> tuple[Feature, ...]:
     """CART rounds its input to float32, and compares that with a float64 threshold."""
     operations = (FLOAT32,) if takes_missing else (REQUIRE_PRESENT, FLOAT32)
-    inputs = tuple(inputs_of(state, incoming))
+    inputs = inputs_of(state, incoming)
+    if state.get("is_categorical_") is not None:
+        inputs = with_category_codes(state, inputs)
     return incoming.context.memo.once(
-        (operations, inputs), lambda: tuple(feature.then(*operations) for feature in inputs)
+        (operations, tuple(inputs)), lambda: tuple(feature.then(*operations) for feature in inputs)
     )
 
 

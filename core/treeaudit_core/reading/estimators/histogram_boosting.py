@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, Ints
+from ...arrays import Ints
 from ...model.features import Feature
 from ...model.trees import LEAF, Nodes, TreeSource
 from ..state import State, as_list
 from ..steps import StepInput
-from ..steps.encoders import encode, ordinal_codes
+from ..steps.encoders import encode
 from .additive import Additive, boosted
-from .cart import require_known_fields
+from .cart import require_known_fields, with_category_codes
+from .category_splits import bitset_splits
 from .parsed import ParsedEstimator, classes_of, inputs_of, reads, unreproducible
 
 _FIELDS = {
@@ -28,15 +29,14 @@ _LINKS = {
 }
 
 
-def bit_positions(words: Array) -> Ints:
-    return np.flatnonzero(np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little"))
-
-
 def _load(packed: Any, predictor: State) -> Nodes:
     nodes = np.asarray(packed)
     is_leaf = nodes["is_leaf"] != 0
     categorical = np.flatnonzero((nodes["is_categorical"] != 0) & ~is_leaf)
-    bitsets = predictor["raw_left_cat_bitsets"] if len(categorical) else None
+    categories = None
+    if len(categorical):
+        bitsets = predictor["raw_left_cat_bitsets"][nodes["bitset_idx"][categorical]]
+        categories = bitset_splits(categorical, bitsets)
     return Nodes(
         np.where(is_leaf, LEAF, nodes["left"].astype(np.int64)),
         np.where(is_leaf, LEAF, nodes["right"].astype(np.int64)),
@@ -46,7 +46,7 @@ def _load(packed: Any, predictor: State) -> Nodes:
         nodes["count"],
         nodes["count"],
         nodes["value"].reshape(-1, 1, 1),
-        {int(n): bit_positions(bitsets[nodes["bitset_idx"][n]]) for n in categorical},  # type: ignore[index]
+        categories,
     )
 
 
@@ -64,18 +64,13 @@ def _coded(state: State, features: list[Feature]) -> tuple[list[Feature], Ints]:
     if state["is_categorical_"] is None:
         return features, order
     is_categorical = np.asarray(state["is_categorical_"], np.bool_)
-    columns, features = order[is_categorical].tolist(), list(features)
-    if state.get("_preprocessor") is None:  # before 1.4 the caller did the coding
-        known = state["_bin_mapper"]["bin_thresholds_"]
-        for column in columns:
-            codes = as_list(known[column])
-            features[column] = features[column].then(encode(codes, codes, math.nan))
-        return features, order
-    encoder = state["_preprocessor"]["transformers_"][0][1]
-    coded = ordinal_codes(encoder, [features[column] for column in columns])
-    for column, feature in zip(columns, coded, strict=True):
-        features[column] = feature
-    return features, np.argsort(~is_categorical, kind="stable")
+    if state.get("_preprocessor") is not None:
+        return with_category_codes(state, features), np.argsort(~is_categorical, kind="stable")
+    features, known = list(features), state["_bin_mapper"]["bin_thresholds_"]
+    for column in order[is_categorical].tolist():  # before 1.4 the caller did the coding
+        codes = as_list(known[column])
+        features[column] = features[column].then(encode(codes, codes, math.nan))
+    return features, order
 
 
 @reads(

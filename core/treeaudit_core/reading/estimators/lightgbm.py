@@ -12,11 +12,11 @@ from ...arrays import Array
 from ...errors import quote
 from ...model.features import Feature
 from ...model.operations import TRUNCATE, Encode, Flush, Replace
-from ...model.trees import LEAF, Nodes, TreeSource
+from ...model.trees import LEAF, Nodes, TreeSource, category_sets
 from ..state import State
 from ..steps import StepInput
 from .additive import Additive, boosted
-from .histogram_boosting import bit_positions
+from .category_splits import bit_positions
 from .parsed import ParsedEstimator, blocked, classes_of, final_features, reads, unreproducible
 
 _LINKS = {
@@ -79,7 +79,7 @@ def _load(block: Block) -> Nodes:
         counts,
         counts,
         values.reshape(-1, 1, 1),
-        categories,
+        category_sets(categories),
         np.arange(-splits, leaves),
     )
 

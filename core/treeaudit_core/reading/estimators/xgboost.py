@@ -11,7 +11,7 @@ from ...arrays import Array
 from ...errors import InputError, quote
 from ...model.features import Feature
 from ...model.operations import FLOAT32, TRUNCATE, Encode, Operation, Replace
-from ...model.trees import LEAF, Nodes, TreeSource
+from ...model.trees import LEAF, Nodes, TreeSource, category_sets
 from ...reports.common import Label
 from ..state import State
 from ..steps import StepInput
@@ -71,7 +71,7 @@ def _load(tree: dict[str, Any], kept: Array) -> Nodes:
         cover,
         cover,
         np.where(_has_vector_leaves(tree) | (left != LEAF), 0, conditions)[kept].reshape(-1, 1, 1),
-        {int(position[node]): codes for node, codes in categories.items()},
+        category_sets({int(position[node]): codes for node, codes in categories.items()}),
         kept,
     )
 
@@ -138,6 +138,11 @@ def _start(learner: Any, link: str) -> Array:
     return np.broadcast_to(scores, min(width, 2**20)).copy()
 
 
+def _rates(booster: Any, model: Any) -> Any:
+    """Each tree's weight, which only dropout makes other than 1."""
+    return model.get("weight_drop", booster.get("weight_drop", np.ones(len(model["trees"]))))
+
+
 def _classes(state: State) -> Classes | None:
     if not state.kind.endswith("Classifier"):
         return None
@@ -198,7 +203,7 @@ def read_xgboost(state: State, incoming: StepInput) -> ParsedEstimator:
     ):
         why = f"the objective {quote(objective)} is unusual for a {state.kind} with these labels"
     else:
-        rates = np.asarray(booster.get("weight_drop", np.ones(count)), np.float64)[:count]
+        rates = np.asarray(_rates(booster, model), np.float64)[:count]
         groups = np.asarray(model["tree_info"], np.int64)[:count]
         n_classes = len(classes[0]) if classes else 0
         predictor = Additive(start, groups, rates, link, n_classes, has_margins=False)
