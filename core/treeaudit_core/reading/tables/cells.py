@@ -1,6 +1,7 @@
 """From cells as people write them to numbers and categories."""
 
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -29,15 +30,15 @@ _OTHER = {".": ",", ",": "."}
 class BadCell(Exception):
     def __init__(self, index: int, code: str, why: str) -> None:
         self.index, self.code, self.why = index, code, why
-        self.column = ""
+        self.place = 0  # of the column in the file
 
 
 @contextmanager
-def in_column(name: str) -> Iterator[None]:
+def in_column(place: int) -> Iterator[None]:
     try:
         yield
     except BadCell as bad:
-        bad.column = name
+        bad.place = place
         raise
 
 
@@ -56,6 +57,10 @@ def _grouped(mark: str) -> str:
     return rf"^[-+]?[1-9]\d{{0,2}}([{_OTHER[mark]} '\x{{a0}}\x{{202f}}]\d{{3}})+([{mark}]\d*)?$"
 
 
+def looks_like_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?[.,]*\d[\d.,]*(e[-+]?\d+)?", text, re.IGNORECASE))
+
+
 def is_text(cells: pa.Array) -> bool:
     return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
 
@@ -67,7 +72,7 @@ class Numbers:
         self._mark = {"point": ".", "comma": ",", None: None}[decimal]
         self._point_is_usual = point_is_usual
 
-    def read(self, batch: dict[str, pa.Array]) -> dict[str, Floats]:
+    def read(self, batch: dict[int, pa.Array]) -> dict[int, Floats]:
         """All number columns of a batch at once, since any of them can show what the mark is."""
         if self._mark == "." or (self._mark is None and self._point_is_usual):
             try:
@@ -118,11 +123,11 @@ class Numbers:
         return _finite(pc.cast(cells, pa.float64()))
 
 
-def _each(batch: dict[str, pa.Array], read: Callable[[pa.Array], Array]) -> dict[str, Array]:
+def _each(batch: dict[int, pa.Array], read: Callable[[pa.Array], Array]) -> dict[int, Array]:
     values = {}
-    for name, cells in batch.items():
-        with in_column(name):
-            values[name] = read(cells)
+    for place, cells in batch.items():
+        with in_column(place):
+            values[place] = read(cells)
     return values
 
 
@@ -146,7 +151,7 @@ def _not_a_number(index: int) -> BadCell:
     return BadCell(
         index,
         "unreadable_value",
-        "where the model takes a finite number. Correct it, or leave it empty if it is missing",
+        "where a finite number is needed. Correct it, or leave it empty if it is missing",
     )
 
 

@@ -8,6 +8,7 @@ import pyarrow.parquet
 
 from ...errors import InputError, quote
 from ...limits import Budget
+from .layout import Layout
 from .records import to_arrow
 from .table import Sheet
 
@@ -43,7 +44,11 @@ def read_parquet(data: memoryview, budget: Budget) -> Sheet:
     return Sheet(header, len(header), batches, _row_number)
 
 
-def read_data_frame(frame: Any) -> Sheet:
+def read_data_frame(frame: Any, layout: Layout) -> Sheet:
+    asked_for = [role.column for role in layout.roles]
+    if levels := [name for name in frame.index.names if name in asked_for and name not in frame]:
+        frame = frame.reset_index(levels)
+
     def batches(places: Sequence[int]) -> Iterator[dict[int, pa.Array]]:
         yield {place: to_arrow(frame.iloc[:, place].to_numpy()) for place in places}
 

@@ -4,15 +4,14 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...errors import InputError, listing, nearest, quote
-from .cells import MISSING
-from .layout import ColumnSpec, Layout
+from .cells import MISSING, looks_like_number
+from .layout import ColumnSpec, Layout, Role
 
 HEAD_ROWS = 50
-_NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?")
 
 
 def plain(name: str) -> str:
@@ -46,6 +45,10 @@ def find_header(rows: Sequence[Sequence[Any]], layout: Layout) -> tuple[int, boo
             break
     if layout.width is None:
         return best if most else max(filled, key=lambda n: sum(map(bool, texts[n]))), True
+    others = {plain(name) for name in layout.other_names() if not looks_like_number(name)}
+    for number in filled:  # such as 0,1,2,label, which would pass for a case
+        if len(texts[number]) >= layout.width and count_names(texts[number], others):
+            return number, True
     labels = {str(label).casefold() for column in layout.columns for label in column.labels}
     above = None
     for number in filled:
@@ -74,7 +77,7 @@ def _is_data(cells: list[str], labels: set[str]) -> bool:
     folded = [cell.casefold() for cell in cells]
     if all(cell in MISSING or cell in ("true", "false") for cell in folded):
         return True
-    return any(_NUMBER.fullmatch(cell) or cell in labels for cell in folded)
+    return any(looks_like_number(cell) or cell in labels for cell in folded)
 
 
 def no_rows() -> InputError:
@@ -105,26 +108,44 @@ class _Header:
         return [i for i, name in enumerate(self.names) if not unnamed.fullmatch(plain(name))]
 
 
-def match_columns(
-    header: list[str] | None, width: int, layout: Layout
-) -> tuple[dict[str, int], ColumnSpec | None]:
-    """Where each wanted column is, and the target with its name filled in."""
+@dataclass(frozen=True)
+class Match:
+    """Where each wanted column is in the file."""
+
+    places: dict[str, int]  # of the models' inputs and the target
+    target: ColumnSpec | None  # with its name filled in
+    roles: dict[Role, int]
+    roles_as_inputs: list[str]  # columns that only the table's width shows to be inputs too
+
+
+def match_columns(header: list[str] | None, width: int, layout: Layout) -> Match:
     table = _Header(header or [])
     found = {c.name: place for c in layout.columns if (place := table.find(c.name)) is not None}
     missing = [c.name for c in layout.columns if c.name not in found]
+    roles = {role: place for role in layout.roles if (place := table.find(role.column)) is not None}
+    for role in layout.roles:
+        if role.required and role not in roles:
+            raise _missing([role.column], header, f"`{role.option}`")
     spare = table.without_index() if header else list(range(width))
     target = layout.target
-    if target and target.name:
-        place = table.find(target.name)
-        if place is None:
-            raise _missing([target.name], header, "the target")
+    place = table.find(target.name) if target and target.name else None
+    if place is not None:
         spare = [other for other in spare if other != place]
+    elif not layout.target_required:
+        target = None
+    elif target and target.name:
+        raise _missing([target.name], header, "the target")
     if missing and layout.width is None:
         unmatched = [name for i, name in enumerate(header or []) if i not in found.values()]
         raise _missing(missing, unmatched if header else None, "the model")
+    without_roles = [other for other in spare if other not in roles.values()]
+    roles_as_inputs = []
     if missing:
-        found = _by_position(spare, header, layout)
-        spare = []
+        if target and not target.name:
+            raise _which_target([header[other] for other in without_roles] if header else [])
+        if len(spare) == layout.width:
+            roles_as_inputs = [table.names[other] for other in spare if other in roles.values()]
+        found = _by_position(spare if roles_as_inputs else without_roles, layout)
     elif len(set(found.values())) < len(found):
         raise InputError(
             "duplicate_column",
@@ -132,30 +153,36 @@ def match_columns(
             "lacks one of them. Spell each exactly as the model does.",
         )
     if target is None:
-        return found, None
-    if not target.name:
+        return Match(found, None, roles, roles_as_inputs)
+    if place is None:
         known = {plain(name) for name in layout.all_names}
-        names = [table.names[i] for i in spare if plain(table.names[i]) not in known]
-        if len(names) != 1:
-            raise _which_target(names)
-        target = replace(target, name=names[0].strip())
-    if target.name in found or table.find(target.name) in found.values():
+        unknown = [other for other in without_roles if plain(table.names[other]) not in known]
+        if len(unknown) != 1:
+            raise _which_target([table.names[other] for other in unknown])
+        place = unknown[0]
+        target = replace(target, name=table.names[place].strip())
+    if target.name in found or place in found.values():
         raise InputError(
             "target_is_feature",
             f"The target {quote(target.name)} is one of the model's inputs. Name the label column.",
         )
-    return found | {target.name: table.find(target.name) or 0}, target
+    if options := [role.option for role in roles if roles[role] == place]:
+        raise InputError(
+            "target_has_role",
+            f"Both `target` and `{options[0]}` name {quote(target.name)}. Change one of them.",
+        )
+    return Match(found | {target.name: place}, target, roles, roles_as_inputs)
 
 
-def _by_position(places: list[int], header: list[str] | None, layout: Layout) -> dict[str, int]:
-    if layout.target and not layout.target.name:
-        raise _which_target([header[place] for place in places] if header else [])
+def _by_position(places: list[int], layout: Layout) -> dict[str, int]:
     if len(places) != layout.width:
+        has_one_more = len(places) - 1 == layout.width and not layout.target
+        hint = " If one is the label, name it with `target`." if has_one_more else ""
         raise InputError(
             "column_count",
             f"The model has no column names, so columns match by position, and it takes "
             f"{layout.width} where the table has {len(places)}. Send exactly its columns in the "
-            "order of fitting, or head them x0, x1, and so on.",
+            f"order of fitting, or head them x0, x1, and so on.{hint}",
         )
     return {column.name: places[column.position] for column in layout.columns}
 

@@ -1,13 +1,14 @@
 """Which columns a set of models needs."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...errors import InputError, quote
 from ...model.features import Feature, opaque_steps
 from ...model.model import Model
 from ...model.operations import REQUIRE_PRESENT
 from ...reports.common import Label
+from .table import Table
 
 
 @dataclass
@@ -26,13 +27,36 @@ class ColumnSpec:
 
 
 @dataclass(frozen=True)
+class Role:
+    """A column that an option names, such as the ids or the weights. It may be an input too."""
+
+    option: str
+    column: str
+    as_number: bool
+    required: bool = True
+
+
+@dataclass(frozen=True)
 class Layout:
     columns: list[ColumnSpec]
     width: int | None  # set if the models have no names, so that columns match by position
     all_names: frozenset[str] = frozenset()  # with those that the models drop
-    target: ColumnSpec | None = (
-        None  # a training table's labels; with no name, the one spare column
-    )
+    target: ColumnSpec | None = None  # with no name, the one spare column
+    roles: tuple[Role, ...] = ()
+    target_required: bool = True  # if not, only a column of its name is the target
+    target_labels: tuple[str, ...] = ()  # the text that stands for the classes 0, 1, ..., if known
+
+    def as_holdout(self, training: Table) -> "Layout":
+        """For rows that may have the training table's target, with labels matched as there."""
+        target = self.target and replace(self.target, name=training.target or "")
+        return replace(
+            self, target=target, target_required=False, target_labels=training.target_labels
+        )
+
+    def other_names(self) -> list[str]:
+        """The columns that were asked for by name, beside the models' inputs."""
+        names = [role.column for role in self.roles]
+        return [*names, self.target.name] if self.target and self.target.name else names
 
 
 def _require_routable(model: Model) -> None:

@@ -1,13 +1,16 @@
 """A table after reading, and a file's content before."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from ...arrays import Array, Floats, Ints
 from ...reports.common import Note
+
+ID_OPTION = "id_column"
 
 
 class Text(NamedTuple):
@@ -21,17 +24,34 @@ class Table:
     columns: dict[str, Floats | Text]  # by the models' names
     notes: list[Note]
     target: str | None = None
+    roles: dict[str, Floats | Text] = field(default_factory=dict)  # by option: "id_column"
+    target_labels: tuple[str, ...] = ()  # the table's text for the classes 0, 1, ..., if it has any
+
+    def take(self, rows: Ints | slice) -> "Table":
+        """The rows at these positions. A Text keeps all its values, used or not."""
+
+        def taken(columns: dict[str, Floats | Text]) -> dict[str, Floats | Text]:
+            return {
+                name: Text(own.codes[rows], own.values) if isinstance(own, Text) else own[rows]
+                for name, own in columns.items()
+            }
+
+        n_rows = len(np.broadcast_to(False, self.n_rows)[rows])
+        return replace(
+            self, n_rows=n_rows, columns=taken(self.columns), roles=taken(self.roles), notes=[]
+        )
 
     def sample(self, size: int) -> "Table":
         """At most ``size`` rows, evenly spaced."""
-        step = -(-self.n_rows // size)
-        columns = {
-            name: Text(column.codes[::step], column.values)
-            if isinstance(column, Text)
-            else column[::step]
-            for name, column in self.columns.items()
-        }
-        return Table(len(range(0, self.n_rows, step)), columns, [], self.target)
+        return self.take(slice(None, None, -(-self.n_rows // size)))
+
+    def ids(self, rows: Ints | Sequence[int] | slice) -> list[str] | None:
+        """What `id_column` calls the rows at these positions."""
+        column = self.roles.get(ID_OPTION)
+        if not isinstance(column, Text):
+            return None
+        places = rows if isinstance(rows, slice) else np.asarray(rows, np.intp)
+        return list(column.values[column.codes[places]])
 
 
 @dataclass(frozen=True)

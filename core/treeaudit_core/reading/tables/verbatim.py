@@ -1,0 +1,44 @@
+"""Columns that are kept as they were typed, such as ids, groups and segments."""
+
+import datetime
+import math
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .cells import BadCell, is_text
+from .table import Text
+
+
+class Verbatim:
+    """Gathers one column as text. Only a blank cell is missing: the region "NA" is a region."""
+
+    def __init__(self) -> None:
+        self._pieces: list[pa.Array] = []
+
+    def read(self, cells: pa.Array) -> int:
+        """Returns the bytes that the cells take."""
+        if pa.types.is_nested(cells.type):
+            raise BadCell(0, "unreadable_value", "where a single value is needed. Send plain text")
+        if not (is_text(cells) or pa.types.is_integer(cells.type)):
+            cells = pa.array(map(_as_text, cells.to_pylist()), pa.string())
+        cells = pc.utf8_trim_whitespace(pc.cast(cells, pa.large_string()))
+        self._pieces.append(pc.if_else(pc.equal(cells, ""), None, cells))
+        return int(cells.nbytes)
+
+    def finish(self) -> Text:
+        encoded = pa.concat_arrays(self._pieces).dictionary_encode(null_encoding="encode")
+        values = encoded.dictionary.to_numpy(zero_copy_only=False).astype(object)
+        values[encoded.dictionary.is_null().to_numpy(zero_copy_only=False)] = math.nan
+        return Text(encoded.indices.to_numpy(), values)
+
+
+def _as_text(cell: Any) -> str | None:
+    if cell is None or cell != cell:
+        return None
+    if isinstance(cell, float) and cell.is_integer():  # spreadsheets store 7 as 7.0
+        return str(int(cell))
+    if isinstance(cell, datetime.datetime):  # and data frames store a date as its midnight
+        return cell.isoformat().removesuffix("T00:00:00")
+    return str(cell)
