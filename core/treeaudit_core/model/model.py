@@ -1,10 +1,11 @@
 """A model of any family: its trees, what they are fed, and how their leaves combine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from pydantic import JsonValue
 
 from ..arrays import Array, Floats, Ints
 from ..reports.common import Label, Note, Outcome, Task
@@ -46,6 +47,8 @@ class Model:
     beside_trees: tuple[Feature, ...] = ()  # what a part that is not a tree also predicts from
     notes: tuple[Note, ...] = ()
     members: tuple["Model", ...] = ()  # independent fits inside it, if they were asked for
+    inner_estimator: str = ""  # the tree estimator's class, inside any pipelines and wrappers
+    settings: dict[str, JsonValue] = field(default_factory=dict)  # its hyperparameters
 
     @cached_property
     def n_outputs(self) -> int:

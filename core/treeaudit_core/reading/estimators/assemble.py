@@ -13,6 +13,7 @@ from ...model.model import Model
 from ...model.trees import build_trees
 from ..steps import MALFORMED, Context, StepInput
 from .parsed import ParsedEstimator, read_estimator
+from .settings import settings_of
 
 _NEWEST_SKLEARN = (1, 9)
 
@@ -54,6 +55,9 @@ def read_model(
                 "and are matched by position.",
             )
 
+        inner = parsed.inner or state
+        settings = settings_of(inner)
+
         def model(parsed: ParsedEstimator, name: str, members: tuple[Model, ...] = ()) -> Model:
             return Model(
                 name=name,
@@ -74,6 +78,8 @@ def read_model(
                 beside_trees=tuple(context.beside_trees),
                 notes=tuple(context.notes),
                 members=members,
+                inner_estimator=inner.kind,
+                settings=settings,
             )
 
         members = parsed.members if with_members else ()

@@ -89,7 +89,8 @@ def _calibrated(
     elif "xgboost" in libraries and any(isinstance(fold[0], Isotonic) for fold in known):
         unreproducible(incoming, "isotonic steps magnify XGBoost's float32 rounding")
         ensemble = None
-    return combined(parts, classes, Calibrated(ensemble, known) if ensemble else None)
+    whole = combined(parts, classes, Calibrated(ensemble, known) if ensemble else None)
+    return replace(whole, inner=parts[0].inner)
 
 
 @reads("sklearn.CalibratedClassifierCV", fitted="calibrated_classifiers_")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,7 @@ class ParsedEstimator:
     training_rows: int | None = None
     sees_every_row: bool = False
     members: Sequence["ParsedEstimator"] = ()
+    inner: State | None = None  # the tree estimator itself; a wrapper passes on that of its model
 
 
 Reader = Callable[[State, StepInput], ParsedEstimator]
@@ -65,7 +66,8 @@ def read_estimator(state: Any, incoming: StepInput) -> ParsedEstimator:
         )
     if "_sklearn_version" in state:
         incoming.context.versions.setdefault("sklearn", str(state["_sklearn_version"]))
-    return reader(state, incoming.deeper())
+    parsed = reader(state, incoming.deeper())
+    return parsed if parsed.inner else replace(parsed, inner=state)
 
 
 def final_features(incoming: StepInput, width: int, names: Sequence[Any] | None) -> list[Feature]:
