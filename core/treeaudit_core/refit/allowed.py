@@ -2,6 +2,8 @@
 
 from ..model.operations import CURVES
 
+BOOSTERS = ("xgboost", "lightgbm")
+
 _BY_MODULE = {
     "sklearn.tree": "DecisionTreeClassifier DecisionTreeRegressor ExtraTreeClassifier "
     "ExtraTreeRegressor",
@@ -42,6 +44,10 @@ OVERRIDDEN = {
 }  # fmt: skip
 IGNORED = {"verbose", "silent", "num_threads", "nthread", "use_label_encoder", "metric"}
 
+BOOSTER_SEEDS = {
+    "seed", "random_seed", "bagging_seed", "feature_fraction_seed", "data_random_seed", "drop_seed",
+    "extra_seed",
+}  # fmt: skip
 # LightGBM's and XGBoost's free-form settings can name files and hosts, so they are listed.
 BOOSTER_EXTRAS = {
     "bagging_fraction", "bagging_freq", "feature_fraction", "feature_fraction_bynode", "lambda_l1",
@@ -49,9 +55,9 @@ BOOSTER_EXTRAS = {
     "min_sum_hessian_in_leaf", "max_bin", "max_delta_step", "is_unbalance", "scale_pos_weight",
     "monotone_constraints", "monotone_constraints_method", "extra_trees", "path_smooth", "alpha",
     "cat_smooth", "cat_l2", "max_cat_to_onehot", "max_cat_threshold", "zero_as_missing", "sigmoid",
-    "use_missing", "boost_from_average", "tweedie_variance_power", "reg_sqrt", "seed", "eta",
+    "use_missing", "boost_from_average", "tweedie_variance_power", "reg_sqrt", "eta",
     "deterministic", "force_col_wise", "force_row_wise", "drop_rate", "rate_drop", "skip_drop",
-    "quantile_alpha", "huber_slope",
+    "quantile_alpha", "huber_slope", *BOOSTER_SEEDS,
 }  # fmt: skip
 
 # The largest value of each setting that multiplies the work of one fit.

@@ -1,21 +1,35 @@
 """An unfitted estimator built from a file's hyperparameters, through the allow-list."""
 
+import copy
 import importlib
 import inspect
 import re
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import quote
+from ..reading.estimators import ubjson
 from ..reading.state import Named, State
 from ..reading.steps import MALFORMED
 from ..reports.common import Note, note
-from .allowed import ALLOWED, BOOSTER_EXTRAS, CEILINGS, IGNORED, OVERRIDDEN, RENAMED, RESPELLED
+from . import arguments, seeds
+from .allowed import (
+    ALLOWED,
+    BOOSTER_EXTRAS,
+    BOOSTERS,
+    CEILINGS,
+    IGNORED,
+    OVERRIDDEN,
+    RENAMED,
+    RESPELLED,
+)
 
-_BOOSTERS = ("xgboost", "lightgbm")
+_LIBRARIES = {"sklearn": "scikit-learn", "xgboost": "XGBoost", "lightgbm": "LightGBM"}
+# These hand seeds of their own to the estimators inside them.
+_SEEDS_ITS_MEMBERS = ("Bagging", "AdaBoost", "RUSBoost", "EasyEnsemble")
 
 
 class CannotRefit(Exception):
@@ -27,7 +41,45 @@ class EstimatorTemplate:
     estimator: Any = None
     trees_per_fit: int = 1  # at most, as its settings have it
     takes_category_dtype: bool = False
+    is_seeded: bool = True  # false if two fits on one table may differ
+    same_versions: bool = True  # false if a library that wrote the file is not the installed one
     notes: list[Note] = field(default_factory=list)
+
+    def note(self, code: str, message: str) -> None:
+        if (entry := note(code, message)) not in self.notes:
+            self.notes.append(entry)
+
+    def fit_arguments(self, weights: Array | None, offsets: Array | None) -> dict[str, Array]:
+        """The keyword arguments that take each row's weight and offset to the trees."""
+        found = {}
+        if weights is not None:
+            found |= dict.fromkeys(arguments.weight_names(self.estimator), weights)
+        if offsets is not None:
+            found[arguments.offset_name(self.estimator)] = offsets
+        return found
+
+    def reseeded(self, seed: int) -> Any:
+        """A copy of the estimator with every seed replaced."""
+        return seeds.reseeded(self.estimator, seed)
+
+    def fit(
+        self,
+        inputs: Any,
+        labels: Array | None,
+        weights: Array | None = None,
+        offsets: Array | None = None,
+        seed: int | None = None,
+    ) -> Any:
+        """A fitted copy of the estimator. With ``seed``, its own seeds are replaced first."""
+        from sklearn import config_context
+
+        estimator = copy.deepcopy(self.estimator) if seed is None else self.reseeded(seed)
+        keywords = self.fit_arguments(weights, offsets)
+        routed = weights is not None and arguments.needs_routing(estimator)
+        with config_context(enable_metadata_routing=routed):
+            if routed:
+                arguments.request_weights(estimator)
+            return estimator.fit(inputs, labels, **keywords)
 
 
 def template_of(state: State) -> EstimatorTemplate:
@@ -36,14 +88,36 @@ def template_of(state: State) -> EstimatorTemplate:
         template.estimator = _estimator(state, template, 1)
     except MALFORMED as error:
         raise CannotRefit(f"its settings cannot be read ({quote(str(error))})") from None
-    written, running = state.get("_sklearn_version"), version("scikit-learn")
-    if written not in (None, running):
-        message = (
-            f"The model was fitted with scikit-learn {written} and is refitted with {running}. "
-            "Versions can break ties differently, which counts here as instability."
-        )
-        template.notes.append(note("refit_other_version", message))
     return template
+
+
+def _written_with(state: State, built: Any) -> str | None:
+    """The version of the library that fitted this part, as far as the file shows it."""
+    if state.package == "sklearn":
+        return str(state["_sklearn_version"]) if "_sklearn_version" in state else None
+    booster = state.get("_Booster")
+    if booster is None:
+        return None
+    if state.package == "xgboost":
+        return ".".join(map(str, ubjson.parse(booster["handle"])["Model"]["version"]))
+    # LightGBM stores no release, but its releases differ in the attributes that they set.
+    lacks = {name for name in vars(built) if name.startswith("_")} - set(state.keys())
+    return "of an earlier release" if lacks else None
+
+
+def _compare_versions(state: State, built: Any, template: EstimatorTemplate) -> None:
+    written = _written_with(state, built)
+    if written is None:
+        return
+    running = importlib.import_module(state.package).__version__
+    if written != running:
+        template.same_versions = False
+        template.note(
+            "refit_other_version",
+            f"The model was fitted with {_LIBRARIES[state.package]} {written[:40]} and is refitted "
+            f"with {running}. Versions can break ties differently, which counts here as "
+            "instability.",
+        )
 
 
 def _allowed(package: str, name: str) -> Any:
@@ -63,7 +137,7 @@ def _estimator(state: State, template: EstimatorTemplate, copies: int) -> Any:
             f"The search's chosen parameters, {chosen}, were held fixed. The search is not "
             "repeated, so its own instability is not in these figures."
         )
-        template.notes.append(note("search_held_fixed", message))
+        template.note("search_held_fixed", message)
         return _estimator(state["best_estimator_"], template, copies)
     factory = _allowed(state.package, state.kind)
     if not inspect.isclass(factory) or state.package in ("numpy", "builtins"):
@@ -73,9 +147,14 @@ def _estimator(state: State, template: EstimatorTemplate, copies: int) -> Any:
         if isinstance(settings.get(name), int) and ALLOWED[state.key] != "sklearn.linear_model":
             copies *= max(settings[name], 1)
     template.trees_per_fit = max(template.trees_per_fit, copies)
+    was_seeded = template.is_seeded
     built: Any = factory(
         **{name: _value(value, template, copies) for name, value in settings.items()}
     )
+    if any(name in state.kind for name in _SEEDS_ITS_MEMBERS):
+        template.is_seeded = was_seeded
+    template.is_seeded &= not seeds.draws_unseeded(state)
+    _compare_versions(state, built, template)
     if state.get("_sklearn_output_config", {}).get("transform", "default") != "default":
         built.set_output(transform="pandas")
     return built
@@ -85,6 +164,7 @@ def _value(value: Any, template: EstimatorTemplate, copies: int) -> Any:
     if isinstance(value, State):
         return np.nan if value.kind == "NAType" else _estimator(value, template, copies)
     if isinstance(value, Named):
+        template.is_seeded &= not value.name.startswith("mutual_info")  # it adds noise
         return _allowed(value.package, value.name)
     if isinstance(value, list | tuple):
         return type(value)(_value(item, template, copies) for item in value)
@@ -128,7 +208,7 @@ def _settings(state: State, factory: type, template: EstimatorTemplate) -> dict[
             settings |= _stored(state, name)
     if isinstance(settings.get("random_state"), State):
         settings["random_state"] = None  # a generator's state is spent; the audit's seed serves
-    if state.package in _BOOSTERS:
+    if state.package in BOOSTERS:
         _adapt_booster(state, settings, template)
     else:
         _adapt(state, settings)

@@ -1,0 +1,54 @@
+"""Whether a fit can be repeated, and the same procedure under other seeds."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from ..reading.state import State
+from .allowed import BOOSTER_SEEDS, BOOSTERS
+from .parts import parts_of
+
+_BINNING_SAMPLE = 200_000  # histogram boosting finds its bins on a sample of this many rows
+
+
+def draws_unseeded(state: State) -> bool:
+    """Whether fitting this one part draws numbers that its settings do not determine."""
+    seed = state.get("random_state", 0)
+    if isinstance(seed, State):  # a generator, whose state has moved on since
+        return state.package in BOOSTERS or _draws(state)
+    return seed is None and state.package not in BOOSTERS and _draws(state)
+
+
+def _draws(state: State) -> bool:
+    """Several classes have a random_state that only some of their settings use."""
+    if state.kind.startswith("HistGradientBoosting") and "_predictors" in state:
+        rows = state["_predictors"][0][0]["nodes"]["count"][0]
+        samples_columns = state.get("max_features", 1.0) < 1
+        return bool(state["do_early_stopping_"] or samples_columns or rows > _BINNING_SAMPLE)
+    match state.kind:
+        case "KFold" | "StratifiedKFold" | "TargetEncoder":
+            return bool(state["shuffle"])
+        case "TunedThresholdClassifierCV":
+            return isinstance(state["cv"], float)
+        case "LogisticRegression" | "Ridge":
+            return state["solver"] in ("sag", "saga", "liblinear")
+        case "Lasso" | "ElasticNet":
+            return bool(state["selection"] == "random")
+        case "PCA":
+            return state.get("_fit_svd_solver") not in ("full", "covariance_eigh")
+    return True
+
+
+def reseeded(estimator: Any, seed: int) -> Any:
+    estimator, generator = copy.deepcopy(estimator), np.random.default_rng(seed)
+    for part in parts_of(estimator):
+        if not hasattr(part, "random_state"):
+            continue
+        drawn = int(generator.integers(2**31 - 1))
+        if type(part).__module__.startswith(BOOSTERS):
+            own = sorted(BOOSTER_SEEDS.intersection(part.get_params()))
+            part.set_params(**dict.fromkeys(["random_state", *own], drawn))
+        elif getattr(part, "shuffle", True):  # a splitter that keeps the order refuses a seed
+            part.random_state = drawn
+    return estimator
