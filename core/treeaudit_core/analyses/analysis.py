@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, ParamSpec, TypeVar
 
 from pydantic import ValidationError
@@ -13,8 +13,18 @@ from ..options import Declaration, Inputs, Options, Resources
 InputsT = TypeVar("InputsT", bound=Inputs)
 OptionsT = TypeVar("OptionsT", bound=Options)
 ReportT = TypeVar("ReportT")
+ReportT_co = TypeVar("ReportT_co", covariant=True)
 DeclarationT = TypeVar("DeclarationT", bound=Declaration)
 P = ParamSpec("P")
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[ReportT_co]):
+    """A report with the files that go with it, such as the models that it describes."""
+
+    report: ReportT_co
+    attachments: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)
+    """By name. Each is made only when it is called, since most callers want the report alone."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +34,11 @@ class Analysis(Generic[InputsT, OptionsT, ReportT]):
     inputs: type[InputsT]
     options: type[OptionsT]
     report: type[ReportT]
-    run: Callable[[InputsT, OptionsT, Resources], ReportT]
+    run: Callable[[InputsT, OptionsT, Resources], ReportT | Outcome[ReportT]]
+
+    def outcome(self, inputs: InputsT, options: OptionsT, resources: Resources) -> Outcome[ReportT]:
+        result = self.run(inputs, options, resources)
+        return result if isinstance(result, Outcome) else Outcome(result)
 
     def as_function(self, call: Callable[P, Declaration]) -> Callable[P, ReportT]:
         """The public function, whose parameters are the fields of the model ``call``.
@@ -38,7 +52,7 @@ class Analysis(Generic[InputsT, OptionsT, ReportT]):
         def function(*arguments: P.args, **keywords: P.kwargs) -> ReportT:
             given = signature.bind(*arguments, **keywords).arguments
             inputs, options = checked(self.inputs, given), checked(self.options, given)
-            return self.run(inputs, options, checked(Resources, given))
+            return self.outcome(inputs, options, checked(Resources, given)).report
 
         function.__signature__ = signature  # type: ignore[attr-defined]
         function.__name__ = function.__qualname__ = self.name
@@ -53,8 +67,10 @@ def checked(declared: type[DeclarationT], given: Mapping[str, object]) -> Declar
         return declared.model_validate({k: given[k] for k in declared.model_fields if k in given})
     except ValidationError as error:
         first = error.errors()[0]
-        name, why = first["loc"][0], first["msg"].removeprefix("Value error, ").rstrip(".")
-        raise InputError("invalid_option", f"`{name}` is {quote(first['input'])}. {why}.") from None
+        why = first["msg"].removeprefix("Value error, ").rstrip(".")
+        # A rule about several options together has no one name.
+        found = f"`{first['loc'][0]}` is {quote(first['input'])}. " if first["loc"] else ""
+        raise InputError("invalid_option", f"{found}{why}.") from None
 
 
 def _signature(call: type[Declaration]) -> inspect.Signature:
@@ -62,11 +78,11 @@ def _signature(call: type[Declaration]) -> inspect.Signature:
     parameters = [
         parameter(
             name,
-            parameter.POSITIONAL_OR_KEYWORD if field.kw_only is False else parameter.KEYWORD_ONLY,
-            default=parameter.empty if field.is_required() else field.default,
-            annotation=field.annotation,
+            parameter.POSITIONAL_OR_KEYWORD if info.kw_only is False else parameter.KEYWORD_ONLY,
+            default=parameter.empty if info.is_required() else info.default,
+            annotation=info.annotation,
         )
-        for name, field in call.model_fields.items()
+        for name, info in call.model_fields.items()
     ]
     return inspect.Signature(sorted(parameters, key=lambda one: one.kind))
 
