@@ -49,8 +49,8 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (analyses, jobs, mlflow, operations):
-        app.include_router(module.router)
+    for router in (analyses.analysis_routes(), jobs.router, mlflow.router, operations.router):
+        app.include_router(router)
     handle_errors(app)
     app.openapi = cache(partial(build_schema, app))  # type: ignore[method-assign]
     app.state.metrics = CollectorRegistry()

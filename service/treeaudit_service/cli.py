@@ -3,19 +3,18 @@
 import ipaddress
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from importlib.metadata import version
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated
 
 import typer
 
-from .options import Format
+from treeaudit_core import InputError
 
-if TYPE_CHECKING:
-    from .settings import Settings
+from .catalog import CATALOG
+from .commands import command_for
+from .exits import FAULT, read_settings, refuse
 
-POLICY_FAILED, BAD_INPUT, FAULT = 1, 2, 3
 _GRACE_SECONDS = 25
 
 app = typer.Typer(
@@ -24,23 +23,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-
-def _option(text: str) -> Any:
-    return typer.Option(help=text, show_default=True)
-
-
-Models = Annotated[list[Path], typer.Argument(help=".skops files, or zips or tars of them.")]
-Model = Annotated[Path, typer.Argument(help="A .skops file.")]
-Rows = Annotated[Path | None, _option("Cases, as CSV, TSV, JSON, JSON Lines, Parquet or xlsx.")]
-MaxDepth = Annotated[int, _option("The deepest splits counted. The root is depth 0.")]
-Features = Annotated[
-    Literal["transformed", "source"], _option("`source` counts a raw column's features as one.")
-]
-Decimal = Annotated[Literal["point", "comma"] | None, _option("The table's decimal mark.")]
-EmptyRows = Annotated[Literal["skip", "keep"], _option("What to do with rows of empty cells.")]
-Formatted = Annotated[Format | None, _option("By default the output's extension, or text.")]
-Output = Annotated[Path | None, _option("Write the report here instead of printing it.")]
+for _entry in CATALOG.values():
+    app.command(_entry.name, help=_entry.analysis.summary)(command_for(_entry))
 
 
 def _show_version(asked: bool) -> None:
@@ -56,141 +40,16 @@ def _root(
     pass
 
 
-def _refuse(detail: str) -> typer.Exit:
-    from .rendering.text import printable
-
-    typer.echo(f"treeaudit: {printable(detail)}", err=True)
-    return typer.Exit(BAD_INPUT)
-
-
-def _settings() -> "Settings":
-    from pydantic import ValidationError
-
-    from .settings import Settings
-
-    try:
-        return Settings()
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = f"TREEAUDIT_{str(first['loc'][0]).upper()}: " if first["loc"] else ""
-        raise _refuse(name + first["msg"]) from None
-
-
 @contextmanager
-def _refusing_bad_input() -> Iterator[None]:
-    from treeaudit_core import InputError
-
+def _refusing_bad_setup() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        for one in error.errors[:-1]:
-            _refuse(one.detail)
-        raise _refuse((error.errors or [error])[-1].detail) from None
+        raise refuse(error.detail) from None
     except ModuleNotFoundError as error:
         if error.name not in ("celery", "psycopg"):
             raise
-        raise _refuse(f"{error.name} is not installed. Install the extra `cluster`.") from None
-
-
-def _report(analysis: str, format: Format | None, output: Path | None, **arguments: Any) -> None:
-    import treeaudit_core
-
-    from .rendering import render
-
-    with _refusing_bad_input():
-        report = getattr(treeaudit_core, analysis)(**arguments, limits=_settings().limits())
-    by_extension: dict[str, Format] = {".json": "json", ".html": "html"}
-    body = render(
-        analysis, report, format or by_extension.get(output.suffix if output else "", "text")
-    )
-    if output is None:
-        sys.stdout.buffer.write(body)
-    else:
-        try:
-            output.write_bytes(body)
-        except OSError as error:
-            raise _refuse(f"Cannot write {output}: {error.strerror}.") from None
-    if (report.get("verdict") or {}).get("status") == "fail":
-        raise typer.Exit(POLICY_FAILED)
-
-
-@app.command()
-def complexity(
-    models: Models,
-    max_depth: MaxDepth = 3,
-    on_error: Annotated[
-        Literal["fail", "skip"], _option("`skip` goes on past bad files.")
-    ] = "fail",
-    format: Formatted = None,
-    output: Output = None,
-) -> None:
-    """How hard each model is to read."""
-    _report("complexity", **locals())
-
-
-@app.command()
-def stability(
-    models: Models,
-    rows: Rows = None,
-    max_depth: MaxDepth = 3,
-    features: Features = "transformed",
-    decimal: Decimal = None,
-    empty_rows: EmptyRows = "skip",
-    format: Formatted = None,
-    output: Output = None,
-) -> None:
-    """Whether several models, or the members of one forest, read and predict alike."""
-    _report("stability", **locals())
-
-
-@app.command()
-def explanations(
-    model: Model,
-    rows: Annotated[Path, _option("The cases to explain.")],
-    offset: Annotated[int, _option("Rows to pass over.")] = 0,
-    limit: Annotated[int | None, _option("The most rows to explain.")] = None,
-    tree: Annotated[list[int] | None, _option("Repeatable. Paths for these trees only.")] = None,
-    decimal: Decimal = None,
-    empty_rows: EmptyRows = "skip",
-    format: Formatted = None,
-    output: Output = None,
-) -> None:
-    """Each row's prediction and the conditions behind it."""
-    _report("explanations", **locals())
-
-
-@app.command()
-def audit(
-    model: Model,
-    training: Annotated[Path | None, _option("The labelled table that it was fitted on.")] = None,
-    target: Annotated[str | None, _option("The label column of the training table.")] = None,
-    rows: Rows = None,
-    champion: Annotated[Path | None, _option("The model that it would replace.")] = None,
-    policy: Annotated[Path | None, _option("Checks, in YAML or JSON.")] = None,
-    n_refits: Annotated[int, _option("Bootstrap refits.")] = 100,
-    seed: Annotated[int, _option("The same seed gives the same report.")] = 0,
-    max_depth: MaxDepth = 3,
-    features: Features = "transformed",
-    decimal: Decimal = None,
-    empty_rows: EmptyRows = "skip",
-    format: Formatted = None,
-    output: Output = None,
-) -> None:
-    """One model's rules, stability under refits, changes from a champion, and verdict."""
-    arguments = dict(locals())
-    with ExitStack() as stack:
-        bars: list[Any] = []
-
-        def progress(done: int, total: int) -> None:
-            if not bars:
-                bar = typer.progressbar(length=total, label="Refits", file=sys.stderr)
-                bars.append(stack.enter_context(bar))
-            bars[0].update(1)
-            if done == total:
-                stack.close()
-
-        shown = progress if sys.stderr.isatty() else None
-        _report("audit", **arguments, workers=_settings().workers, progress=shown)
+        raise refuse(f"{error.name} is not installed. Install the extra `cluster`.") from None
 
 
 def _is_loopback(host: str) -> bool:
@@ -202,7 +61,7 @@ def _is_loopback(host: str) -> bool:
 
 @app.command()
 def serve(
-    host: Annotated[str, _option("The address to listen on.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
 ) -> None:
     """Start the service. Settings are TREEAUDIT_* environment variables."""
@@ -215,18 +74,23 @@ def serve(
     from .logs import configure_logging, log
     from .mlflow.audit import check_policy
 
-    settings = _settings()
+    settings = read_settings()
     configure_logging()
-    with _refusing_bad_input():
+    with _refusing_bad_setup():
         check_policy(settings)
         if settings.broker_url:
             from .jobs import cluster  # noqa: F401 - to name the extra if it is missing
     if not settings.api_keys and not _is_loopback(host):
         log.warning("Listening beyond loopback without TREEAUDIT_API_KEYS: anyone may call us.")
     uvicorn.run(
-        create_app(settings), host=host, port=port, log_config=None, access_log=False,
-        server_header=False, timeout_graceful_shutdown=_GRACE_SECONDS,
-    )  # fmt: skip
+        create_app(settings),
+        host=host,
+        port=port,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
 
 
 @app.command()
@@ -234,11 +98,11 @@ def worker() -> None:
     """Run jobs from the broker, for a service on several machines."""
     from .logs import configure_logging
 
-    settings = _settings()
+    settings = read_settings()
     if settings.broker_url is None:
-        raise _refuse("A worker needs TREEAUDIT_BROKER_URL. Without one, `serve` runs the jobs.")
+        raise refuse("A worker needs TREEAUDIT_BROKER_URL. Without one, `serve` runs the jobs.")
     configure_logging()
-    with _refusing_bad_input():
+    with _refusing_bad_setup():
         from .jobs.cluster import run_worker
 
         run_worker(settings)

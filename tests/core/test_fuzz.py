@@ -200,7 +200,7 @@ def fuzz(kinds):
     from pydantic import TypeAdapter
 
     from treeaudit_core import InputError, reports
-    from treeaudit_service.rendering import render
+    from treeaudit_service.catalog import render
 
     warnings.simplefilter("ignore")
     resource.setrlimit(resource.RLIMIT_DATA, (4 * 2**30, 4 * 2**30))

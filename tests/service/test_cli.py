@@ -33,7 +33,7 @@ def run(line, **environment):
         ("audit model.skops --policy strict", 1, "FAIL: model.skops"),
         ("audit loans.csv", 2, "loans.csv: The file is not a .skops archive"),
         ("audit nowhere.skops", 2, "Cannot read nowhere.skops"),
-        ("audit model.skops --n-refits 1", 2, "n_refits"),
+        ("audit model.skops --n-refits 1", 2, "--n-refits is 1"),
         ("complexity model.skops model.skops", 0, "Average depth"),
         ("stability model.skops model.skops --rows loans.csv", 0, "2 trees compared on 400 rows"),
         ("explanations model.skops --rows loans.csv --limit 1", 0, "Row 0: "),

@@ -1,7 +1,9 @@
 import json
 import os
+import pkgutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -19,15 +21,15 @@ def test_the_committed_schema_is_the_apps():
 
 
 def test_the_examples_fit_their_types():
-    schemas = json.loads(COMMITTED.read_bytes())["components"]["schemas"]
+    schemas = create_app(Settings()).openapi()["components"]["schemas"]
+    modules = pkgutil.iter_modules(reports.__path__, f"{reports.__name__}.")
+    types = {k: v for module in modules for k, v in vars(import_module(module.name)).items()}
     examples = {
         name: schema["examples"][0] for name, schema in schemas.items() if "examples" in schema
     }
     assert len(examples) >= 5
     for name, example in examples.items():
-        assert (
-            TypeAdapter(getattr(reports, name)).validate_python(example, extra="forbid") == example
-        )
+        assert TypeAdapter(types[name]).validate_python(example, extra="forbid") == example
 
 
 def test_generated_requests_get_no_500_and_no_answer_outside_the_schema(service, tmp_path):

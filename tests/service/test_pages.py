@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import treeaudit_core as core
 from tests.support.archives import saved
 from tests.support.samples import numbers
-from treeaudit_service.rendering import render
+from treeaudit_service.catalog import render
 from treeaudit_service.rendering.wording import number, percent
 
 NASTY = '<script>alert(1)</script>"><img src=x>\x1b[2J=1+1'

@@ -7,7 +7,8 @@ from pydantic import TypeAdapter
 import treeaudit_core
 from tests.support.archives import saved, zipped
 from tests.support.samples import loan_pipeline, loans_csv, problem, small_tree
-from treeaudit_core import File, reports
+from treeaudit_core import File
+from treeaudit_service.catalog import CATALOG
 
 TREE = saved(small_tree())
 MODEL, ROWS = saved(loan_pipeline()), File("rows.csv", loans_csv())
@@ -27,7 +28,7 @@ def test_a_route_gives_the_librarys_report_in_its_declared_types(service, route)
     assert response.json() == getattr(treeaudit_core, route)(
         parts.pop("models"), **parts, **options
     )
-    declared = TypeAdapter(getattr(reports, f"{route.capitalize()}Report"))
+    declared = TypeAdapter(CATALOG[route].analysis.report)
     assert declared.validate_json(response.content, strict=True, extra="forbid")
 
 

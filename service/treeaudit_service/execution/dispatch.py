@@ -9,7 +9,7 @@ from typing import Any
 from ..problems import busy
 from ..settings import Settings
 from .spool import Payload
-from .tasks import Result, Task, run_task
+from .tasks import Result, Task, run_request
 from .workers import Abandoned, Workers
 
 _LONG_BYTES = 2**26
@@ -32,9 +32,9 @@ class Dispatcher:
     async def run(
         self, task: Task, payload: Payload, size: int, hung_up: Callable[[], Awaitable[Any]]
     ) -> Result:
-        refits = any(part.field == "training" for part in task.parts)
-        lane = "long" if refits or task.registered or size > _LONG_BYTES else "short"
-        return await self.call(lane, hung_up, run_task, task, payload, self._settings)
+        is_long = any(part.field == task.entry.long_with for part in task.parts)
+        lane = "long" if is_long or task.registered or size > _LONG_BYTES else "short"
+        return await self.call(lane, hung_up, run_request, task, payload, self._settings)
 
     async def call(
         self,

@@ -1,22 +1,24 @@
-"""A request as data, and the one function that carries it out for requests and jobs alike."""
+"""A request as data, and the functions that carry it out in a worker."""
 
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
-import orjson
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
-import treeaudit_core
-from treeaudit_core import File, Limits
-from treeaudit_core.options import Progress
+from treeaudit_core import File, InputError
+from treeaudit_core.analyses.analysis import Outcome, checked
+from treeaudit_core.options import Progress, Resources
 
-from ..mlflow.audit import RegisteredVersion, audit_registered
-from ..options import Format
+from ..catalog import CATALOG, AnyEntry, Format, VerdictStatus
+from ..mlflow.registered import RegisteredVersion
+from ..phrasing import for_http
 from ..problems import Problem
-from ..rendering import render
 from ..settings import Settings
 from .spool import Payload, open_payload
+from .stored import pack, unpack
 
-Analysis = Literal["complexity", "stability", "explanations", "audit"]
+AnyOutcome = Outcome[Any]  # a task names its analysis at run time
 
 
 class UploadPart(BaseModel):
@@ -29,46 +31,82 @@ class UploadPart(BaseModel):
 class Task(BaseModel):
     """Jobs store this as JSON, so a field is never renamed and a new one needs a default."""
 
-    analysis: Analysis
-    options: dict[str, Any]
+    analysis: str
+    options: dict[str, JsonValue]
     parts: list[UploadPart] = []
     registered: RegisteredVersion | None = None
     enforce: bool = False
     format: Format = "json"
+    candidate: int | None = None
+
+    @property
+    def entry(self) -> AnyEntry:
+        return CATALOG[self.analysis]
+
+    def asks_the_same_as(self, other: "Task") -> bool:
+        """True also if one was stored before some option existed, and the other has its default."""
+        if self.model_dump(exclude={"options"}) != other.model_dump(exclude={"options"}):
+            return False
+        defaults = {option.name: option.default for option in self.entry.options}
+        mine, theirs = (
+            {name: None if value == [] else value for name, value in (defaults | given).items()}
+            for given in (self.options, other.options)
+        )
+        return mine == theirs
 
 
 class Result(NamedTuple):
     body: bytes
-    verdict: str | None
+    verdict: VerdictStatus | None
 
 
-def analyse(
-    task: Task, payload: Payload, limits: Limits, workers: int = 1, progress: Progress | None = None
-) -> Any:
-    data = open_payload(payload)
-    files = [(part.field, File(part.name, data[part.start : part.stop])) for part in task.parts]
-    models = [file for field, file in files if field == "models"]
-    arguments = task.options | {field: file for field, file in files if field != "models"}
-    if task.analysis == "audit":
-        arguments |= {"workers": workers, "progress": progress}
-    return getattr(treeaudit_core, task.analysis)(models, **arguments, limits=limits)
+def run_request(task: Task, payload: Payload, settings: Settings, progress: Progress) -> Result:
+    return _answer(task, _analyse(task, payload, settings, progress))
 
 
-def run_task(task: Task, payload: Payload, settings: Settings, progress: Progress) -> Result:
-    if task.registered:
-        return finish(task, audit_registered(task.registered, task.options, settings))
-    return finish(task, analyse(task, payload, settings.limits(), settings.workers, progress))
+def run_job(task: Task, payload: Payload, settings: Settings, progress: Progress) -> Result:
+    """The outcome in the form that is stored, from which every format can be made."""
+    outcome = _analyse(task, payload, settings, progress)
+    return Result(pack(outcome), task.entry.status(outcome.report))
 
 
 def reformat(task: Task, stored: Payload, progress: Progress) -> Result:
-    """A job's stored report, in the format that ``task`` names."""
-    return finish(task, orjson.loads(open_payload(stored)))
+    """A job's stored outcome, in the format that ``task`` names."""
+    return _answer(task, unpack(open_payload(stored)))
 
 
-def finish(task: Task, report: Any) -> Result:
-    verdict = report.get("verdict")
-    status = verdict and verdict["status"]
+def _analyse(task: Task, payload: Payload, settings: Settings, progress: Progress) -> AnyOutcome:
+    if task.registered:
+        from ..mlflow.audit import audit_registered  # its HTTP client is slow to import
+
+        options = checked(task.entry.analysis.options, task.options)
+        return Outcome(audit_registered(task.registered, options, settings))
+    data, inputs = open_payload(payload), dict[str, object]()
+    for one in task.entry.inputs:
+        files = [File(p.name, data[p.start : p.stop]) for p in task.parts if p.field == one.part]
+        if files:
+            inputs[one.name] = files if one.is_first else files[0]
+    resources = Resources(limits=settings.limits(), workers=settings.workers, progress=progress)
+    with _worded_for_http(task):
+        return task.entry.run(inputs, task.options, resources)
+
+
+@contextmanager
+def _worded_for_http(task: Task) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        sent = {part.field for part in task.parts}
+        for one in (error, *error.errors):
+            one.cause = for_http(one.cause, one.code, task.entry, sent)
+        raise
+
+
+def _answer(task: Task, outcome: AnyOutcome) -> Result:
+    entry, report = task.entry, outcome.report
+    status = entry.status(report)
     if task.enforce and status == "fail" and task.format == "json":
-        failed = " ".join(c["message"] for c in verdict["checks"] if c["result"] == "fail")
-        report = Problem(409, "policy_failed", failed).body() | report
-    return Result(render(task.analysis, report, task.format), status)
+        checks = [check for verdict in entry.verdicts_of(report) for check in verdict["checks"]]
+        failed = dict.fromkeys(check["message"] for check in checks if check["result"] == "fail")
+        outcome = Outcome(Problem(409, "policy_failed", " ".join(failed)).body() | report)
+    return Result(entry.render(outcome, task.format, task.candidate), status)

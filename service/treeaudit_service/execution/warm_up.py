@@ -4,7 +4,7 @@ from functools import cache
 
 import treeaudit_core
 
-from ..rendering import render
+from ..catalog import render
 
 _ROWS = b"a,b,y\n" + b"".join(b"%d.5,k%d,%d\n" % (i, i % 3, i % 5 > 2) for i in range(30))
 _POLICY = b"checks: [{metric: model.n_trees, max: 1}]"

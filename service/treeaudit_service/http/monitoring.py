@@ -22,13 +22,18 @@ class Monitoring:
         self._app = app
         ProcessCollector(registry=registry)
         self._requests = Counter(
-            "treeaudit_requests", "Requests answered.", ["method", "route", "status"],
+            "treeaudit_requests",
+            "Requests answered.",
+            ["method", "route", "status"],
             registry=registry,
-        )  # fmt: skip
+        )
         self._seconds = Histogram(
-            "treeaudit_request_seconds", "Time to answer, upload included.", ["route"],
-            buckets=_BUCKETS, registry=registry,
-        )  # fmt: skip
+            "treeaudit_request_seconds",
+            "Time to answer, upload included.",
+            ["route"],
+            buckets=_BUCKETS,
+            registry=registry,
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

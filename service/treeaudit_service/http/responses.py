@@ -6,17 +6,19 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from treeaudit_core.errors import quote, suggestion
+from treeaudit_core.errors import InputError, listing, quote, suggestion
 
+from ..catalog import AnyEntry, Format
 from ..execution.tasks import Result, Task
 from ..execution.workers import Abandoned
-from ..options import Format
 from ..problems import MEDIA_TYPE, Problem
 
 MEDIA_TYPES: dict[Format, str] = {
     "json": "application/json",
     "html": "text/html",
     "text": "text/plain",
+    "csv": "text/csv",
+    "skops": "application/octet-stream",
 }
 # A report runs no script and loads nothing, even if a name should ever slip through escaping.
 _REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -28,15 +30,20 @@ _HEADERS = {
 }
 
 
-def choose_format(request: Request, asked: Format | None, default: Format = "json") -> Format:
+def choose_format(
+    request: Request, entry: AnyEntry, asked: Format | None, default: Format = "json"
+) -> Format:
+    if asked and asked not in entry.formats:
+        detail = f"format is {asked!r}, but {entry.name} gives only {listing(entry.formats)}."
+        raise Problem(422, "invalid_option", detail)
     if asked:
         return asked
     weights: dict[str, float] = {}
-    for entry in request.headers.get("accept", "").lower().split(","):
-        media_type, _, weight = entry.replace(" ", "").partition(";q=")
+    for accepted in request.headers.get("accept", "").lower().split(","):
+        media_type, _, weight = accepted.replace(" ", "").partition(";q=")
         is_number = weight.replace(".", "", 1).isdecimal()
         weights[media_type.partition(";")[0]] = float(weight) if is_number else 1
-    best = max(MEDIA_TYPES, key=lambda name: weights.get(MEDIA_TYPES[name], 0))
+    best = max(entry.formats, key=lambda name: weights.get(MEDIA_TYPES[name], 0))
     return best if weights.get(MEDIA_TYPES[best]) else default
 
 
@@ -45,6 +52,8 @@ def report_response(task: Task, result: Result) -> Response:
     headers = {"Vary": "Accept", "Cache-Control": "no-store"}
     if task.format == "html":
         headers["Content-Security-Policy"] = _REPORT_POLICY
+    if task.format in ("csv", "skops"):
+        headers["Content-Disposition"] = f'attachment; filename="{task.analysis}.{task.format}"'
     media_type = MEDIA_TYPE if refused and task.format == "json" else MEDIA_TYPES[task.format]
     return Response(result.body, 409 if refused else 200, headers, media_type)
 
@@ -76,6 +85,8 @@ async def _handle(request: Request, error: Exception) -> Response:
         return Response(status_code=499)  # nobody reads it, but the log and the metrics do
     if isinstance(error, RequestValidationError):
         error = _invalid_request(request, error)
+    if isinstance(error, InputError):  # from a check in one of core's options models
+        error = Problem.of(error)
     if isinstance(error, Problem):
         return problem_response(error)
     assert isinstance(error, HTTPException)
@@ -86,5 +97,12 @@ async def _handle(request: Request, error: Exception) -> Response:
 
 
 def handle_errors(app: FastAPI) -> None:
-    for kind in (Problem, RequestValidationError, HTTPException, ClientDisconnect, Abandoned):
+    for kind in (
+        Problem,
+        InputError,
+        RequestValidationError,
+        HTTPException,
+        ClientDisconnect,
+        Abandoned,
+    ):
         app.add_exception_handler(kind, _handle)

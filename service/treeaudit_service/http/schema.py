@@ -1,17 +1,22 @@
 """What FastAPI cannot infer for the OpenAPI schema, since routes handle bodies themselves."""
 
+import operator
+import types
 from collections.abc import Sequence
+from functools import cache, reduce
 from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from treeaudit_core.reports.audit import AuditReport
-
+from ..catalog import CATALOG, AnyEntry
+from ..declarations import Input
 from ..jobs.records import Job
 from ..problems import MEDIA_TYPE, Problem, ProblemDetails
+from .responses import MEDIA_TYPES
 
-Responses = dict[int | str, dict[str, Any]]
+Json = dict[str, Any]  # a piece of the OpenAPI document, in the type that FastAPI gives it
+Responses = dict[int | str, Json]
 
 DESCRIPTION = (
     "How hard a tree model is to read, and whether it would read the same on slightly different "
@@ -19,13 +24,6 @@ DESCRIPTION = (
     "null, with the reason under `notes`."
 )
 _OPEN = ("/healthz", "/readyz", "/v1/mlflow/webhook")
-_PARTS = {
-    "models": "A .skops file, or a zip or tar of them or of an MLflow model folder.",
-    "rows": "Cases, as CSV, TSV, JSON, JSON Lines, Parquet or xlsx.",
-    "training": "The labelled table that the model was fitted on.",
-    "champion": "The model that this one would replace.",
-    "policy": "Checks, in YAML or JSON.",
-}
 _PROBLEMS = {
     401: ("unauthorized", "The key is missing or wrong. Send Authorization: Bearer KEY."),
     404: ("not_found", "There is no such job. It may have been deleted, or have expired."),
@@ -38,42 +36,61 @@ _PROBLEMS = {
     507: ("disk_full", "The service's disk is full, so nothing was stored. Try again later."),
 }
 _EXAMPLE_TREE = {
-    "weighted_average_depth": 1.6, "weighted_average_explanation_size": 1.6, "weighted_gini": 0.25,
-    "depth_variance": 0.2222, "number_of_features": 2, "number_of_rules": 3,
-}  # fmt: skip
+    "weighted_average_depth": 1.6,
+    "weighted_average_explanation_size": 1.6,
+    "weighted_gini": 0.25,
+    "depth_variance": 0.2222,
+    "number_of_features": 2,
+    "number_of_rules": 3,
+}
 _EXAMPLE_MODEL = {
-    "name": "model.skops", "sha256": "9f2c…", "fingerprint": "41d0…", "task": "classification",
-    "estimator": "DecisionTreeClassifier", "written_by": {"sklearn": "1.9.1", "skops": "0.16.0"},
-    "n_trees": 1, "feature_names": ["age", "income"], "complexity": _EXAMPLE_TREE,
+    "name": "model.skops",
+    "sha256": "9f2c…",
+    "fingerprint": "41d0…",
+    "task": "classification",
+    "estimator": "DecisionTreeClassifier",
+    "written_by": {"sklearn": "1.9.1", "skops": "0.16.0"},
+    "n_trees": 1,
+    "feature_names": ["age", "income"],
+    "complexity": _EXAMPLE_TREE,
     "totals": {"number_of_features": 2, "number_of_rules": 3},
     "trees": [{**_EXAMPLE_TREE, "split_features": {"age": 1, "income": 1}}],
-}  # fmt: skip
+}
 _EXAMPLE_CONDITION = {
-    "feature": "income", "bounds": [{"lower": None, "upper": 42000.001953125}], "categories": None,
-    "unknown": False, "missing": False, "text": "income ≤ 42,000",
-}  # fmt: skip
-_EXAMPLES: dict[str, dict[str, Any]] = {
+    "feature": "income",
+    "bounds": [{"lower": None, "upper": 42000.001953125}],
+    "categories": None,
+    "unknown": False,
+    "missing": False,
+    "text": "income ≤ 42,000",
+}
+_EXAMPLES: dict[str, Json] = {
     "ComplexityReport": {"max_depth": 3, "models": [_EXAMPLE_MODEL], "errors": [], "notes": []},
     "ModelReport": _EXAMPLE_MODEL,
     "ExplanationStability": {
-        "jaccard_mean": 0.41, "jaccard_max": 0.8, "distinct_structures": 0.9,
-        "root_agreement": 0.85, "path_agreement": 0.4, "pairwise_path_agreement": 0.22,
+        "jaccard_mean": 0.41,
+        "jaccard_max": 0.8,
+        "distinct_structures": 0.9,
+        "root_agreement": 0.85,
+        "path_agreement": 0.4,
+        "pairwise_path_agreement": 0.22,
     },
     "RowExplanation": {
-        "prediction": "declined", "probabilities": [0.2, 0.8],
+        "prediction": "declined",
+        "probabilities": [0.2, 0.8],
         "trees": [{"leaf": 1, "path": ["income"], "conditions": [_EXAMPLE_CONDITION]}],
     },
     "CheckResult": {
-        "metric": "model.complexity.number_of_rules", "value": 40, "min": None, "max": 32,
-        "severity": "fail", "result": "fail",
+        "metric": "model.complexity.number_of_rules",
+        "value": 40,
+        "min": None,
+        "max": 32,
+        "severity": "fail",
+        "result": "fail",
         "message": "model.complexity.number_of_rules is 40, above the maximum of 32.",
     },
-}  # fmt: skip
-_TEXT = {kind: {"schema": {"type": "string"}} for kind in ("text/html", "text/plain")}
-
-
-class FailedAudit(ProblemDetails, AuditReport):
-    """A problem that also has every member of the report."""
+}
+_FILE = {"type": "string", "format": "binary"}
 
 
 def problems(*statuses: int) -> Responses:
@@ -86,21 +103,59 @@ def problems(*statuses: int) -> Responses:
     }
 
 
-def report_responses(report: Any, *more: int) -> Responses:
-    responses: Responses = {
-        200: {"model": report, "description": "The report.", "content": dict(_TEXT)},
-        202: {"model": Job, "description": "Stored as a job, under `Prefer: respond-async`."},
+@cache
+def _failed(analysis: str) -> type:
+    """The body of an enforced `fail` verdict."""
+    bases = (ProblemDetails, CATALOG[analysis].analysis.report)
+    failed = types.new_class(f"Failed{analysis.capitalize()}", bases)
+    failed.__doc__ = "The full report, plus the usual error fields such as `code` and `detail`."
+    return failed
+
+
+def _other_formats(entries: Sequence[AnyEntry]) -> Json:
+    return {
+        MEDIA_TYPES[format]: {"schema": _FILE if format == "skops" else {"type": "string"}}
+        for entry in entries
+        for format in entry.formats
+        if format != "json"
     }
-    if report is AuditReport:
-        responses[409] = {
-            "model": FailedAudit,
-            "description": "The verdict is `fail`, and `enforce` is set.",
-            "content": {MEDIA_TYPE: {}, **_TEXT},
-        }
-    return responses | problems(401, 408, 413, 422, 503, 507, *more)
 
 
-def job_headers() -> dict[str, Any]:
+def _conflicts(entries: Sequence[AnyEntry], *other_causes: str) -> Responses:
+    """The 409 response, if any of these analyses can give one."""
+    causes = list(other_causes)
+    if any(entry.recommended for entry in entries):
+        causes.append("`format` is `skops`, and no model is recommended.")
+    bodies: list[type] = [ProblemDetails] if causes else []
+    if enforcing := [entry for entry in entries if entry.policy_part]:
+        causes.append("The verdict is `fail`, and `enforce` is set.")
+        bodies += [_failed(entry.name) for entry in enforcing]
+    if not causes:
+        return {}
+    content = {MEDIA_TYPE: {}, **_other_formats(enforcing)}
+    model = reduce(operator.or_, bodies)
+    return {409: {"model": model, "description": " Or: ".join(causes), "content": content}}
+
+
+def _reports(entries: Sequence[AnyEntry]) -> Responses:
+    model = reduce(operator.or_, [entry.analysis.report for entry in entries])
+    return {200: {"model": model, "description": "The report.", "content": _other_formats(entries)}}
+
+
+def report_responses(entry: AnyEntry, *more: int) -> Responses:
+    stored: Responses = {
+        202: {"model": Job, "description": "Stored as a job, under `Prefer: respond-async`."}
+    }
+    refusals = problems(401, 408, 413, 422, 503, 507, *more)
+    return _reports([entry]) | stored | _conflicts([entry]) | refusals
+
+
+def result_responses(entries: Sequence[AnyEntry]) -> Responses:
+    conflicts = _conflicts(entries, "The job has not finished, or was cancelled.")
+    return _reports(entries) | conflicts | problems(401, 404, 413, 422, 502, 503, 507)
+
+
+def job_headers() -> Json:
     headers = {
         "Prefer": "`respond-async` stores the request as a job and answers 202.",
         "Idempotency-Key": "With `Prefer`: the same key and request give the same job again.",
@@ -113,25 +168,23 @@ def job_headers() -> dict[str, Any]:
     }
 
 
-def upload_of(fields: Sequence[str], required: Sequence[str]) -> dict[str, Any]:
-    file = {"type": "string", "format": "binary"}
+def upload_of(inputs: Sequence[Input]) -> Json:
     properties = {
-        field: {
-            "description": _PARTS[field],
-            **({"type": "array", "items": file} if field == "models" else file),
+        one.part: {
+            "description": one.description,
+            **({"type": "array", "items": _FILE} if one.is_first else _FILE),
         }
-        for field in fields
+        for one in inputs
     }
-    form = {"type": "object", "properties": properties, "required": list(required)}
-    content: dict[str, Any] = {
-        "multipart/form-data": {"schema": form | {"additionalProperties": False}}
-    }
+    required = [one.part for one in inputs if one.is_required]
+    form = {"type": "object", "properties": properties, "required": required}
+    content: Json = {"multipart/form-data": {"schema": form | {"additionalProperties": False}}}
     if len(required) == 1:
-        content["application/octet-stream"] = {"schema": file}
+        content["application/octet-stream"] = {"schema": _FILE}
     return job_headers() | {"requestBody": {"required": True, "content": content}}
 
 
-def build_schema(app: FastAPI) -> dict[str, Any]:
+def build_schema(app: FastAPI) -> Json:
     schema = get_openapi(
         title=app.title, version=app.version, description=app.description, routes=app.routes
     )

@@ -9,12 +9,15 @@ from starlette.requests import Request
 
 from treeaudit_core.errors import listing, quote, suggestion
 
+from ..declarations import MODELS_PART, Input
 from ..execution.spool import Spool
 from ..execution.tasks import UploadPart
+from ..phrasing import how_to_send
 from ..problems import Problem
 from ..settings import Settings
 
 _LEAST_BYTES_PER_SECOND = 10_000
+_MOST_EMPTY_PARTS = 100
 
 
 async def body_chunks(request: Request, most: int, pause: float) -> AsyncIterator[bytes]:
@@ -46,7 +49,23 @@ async def body_chunks(request: Request, most: int, pause: float) -> AsyncIterato
     )
 
 
+def require(part: str, sent: Sequence[UploadPart]) -> None:
+    if all(one.field != part for one in sent):
+        raise Problem(422, "missing_part", f"The part {part!r} is missing. {how_to_send(part)}")
+
+
 async def receive(
+    request: Request, spool: Spool, inputs: Sequence[Input], settings: Settings
+) -> list[UploadPart]:
+    """The parts, checked against the same ``inputs`` from which the OpenAPI schema is made."""
+    parts = await _read_parts(request, spool, [one.part for one in inputs], settings)
+    for one in inputs:
+        if one.is_required:
+            require(one.part, parts)
+    return parts
+
+
+async def _read_parts(
     request: Request, spool: Spool, fields: Sequence[str], settings: Settings
 ) -> list[UploadPart]:
     chunks = body_chunks(request, settings.max_upload_bytes, settings.max_upload_pause_seconds)
@@ -55,7 +74,7 @@ async def receive(
         async for chunk in chunks:
             spool.write(chunk)
         return (
-            [UploadPart(field="models", name="body", start=0, stop=spool.size)]
+            [UploadPart(field=MODELS_PART, name="body", start=0, stop=spool.size)]
             if spool.size
             else []
         )
@@ -82,6 +101,8 @@ class _Form:
         self._header = [b"", b""]
         self._disposition = b""
         self._sent: dict[str, int] = {}
+        self._unnamed: str | None = None  # the current part, until it turns out to have content
+        self._n_empty = 0
         self.parts: list[UploadPart] = []
         self.is_complete = False
 
@@ -93,7 +114,7 @@ class _Form:
                 "on_header_value": lambda data, start, end: self._extend(1, data[start:end]),
                 "on_header_end": self._end_header,
                 "on_headers_finished": self._begin_part,
-                "on_part_data": lambda data, a, b: self._spool.write(memoryview(data)[a:b]),
+                "on_part_data": self._write,
                 "on_part_end": self._end_part,
                 "on_end": lambda: setattr(self, "is_complete", True),
             },
@@ -111,6 +132,18 @@ class _Form:
         parameters = parse_options_header(self._disposition)[1]
         self._disposition = b""
         field = parameters.get(b"name", b"").decode(errors="replace")
+        if name := parameters.get(b"filename", b"").decode(errors="replace")[:255]:
+            self._admit(field, name)
+        else:
+            self._unnamed = field
+
+    def _write(self, data: bytes, start: int, end: int) -> None:
+        if self._unnamed is not None and end > start:
+            self._admit(self._unnamed, "")
+            self._unnamed = None
+        self._spool.write(memoryview(data)[start:end])
+
+    def _admit(self, field: str, name: str) -> None:
         count = self._sent[field] = self._sent.get(field, 0) + 1
         if field not in self._fields:
             raise Problem(
@@ -119,7 +152,7 @@ class _Form:
                 f"This route takes the parts {listing(self._fields)}, not {quote(field)}."
                 f"{suggestion(field, self._fields)} Options go in the query string.",
             )
-        if count > 1 and field != "models":
+        if count > 1 and field != MODELS_PART:
             raise Problem(422, "repeated_part", f"The part {quote(field)} came twice. Send one.")
         if count > self._max_models:
             raise Problem(
@@ -128,9 +161,16 @@ class _Form:
                 f"There are more models than the limit of {self._max_models:,}, whether as parts "
                 "or in a zip. Send fewer at a time, or raise the setting max_models.",
             )
-        name = parameters.get(b"filename", b"").decode(errors="replace")[:255]
-        name = name or (f"model-{count - 1}" if field == "models" else field)
+        name = name or (f"model-{count - 1}" if field == MODELS_PART else field)
         self.parts.append(UploadPart(field=field, name=name, start=self._spool.size, stop=0))
 
     def _end_part(self) -> None:
-        self.parts[-1].stop = self._spool.size
+        if self._unnamed is None:
+            self.parts[-1].stop = self._spool.size
+            return
+        # Browsers and generated clients send an empty part for a file field that was left blank.
+        self._unnamed = None
+        self._n_empty += 1
+        if self._n_empty > _MOST_EMPTY_PARTS:
+            detail = f"There are over {_MOST_EMPTY_PARTS} empty parts. Leave them out."
+            raise Problem(413, "limit_exceeded", detail)

@@ -111,6 +111,10 @@ def run_worker(settings: Settings) -> None:
         signals.worker_ready.connect(lambda **_: log.info("worker ready"), weak=False)
         signals.worker_shutting_down.connect(lambda **_: runner.stopping.set(), weak=False)
         app.Worker(
-            pool="threads", concurrency=settings.job_workers, quiet=True,
-            without_mingle=True, without_gossip=True, without_heartbeat=True,
-        ).start()  # fmt: skip
+            pool="threads",
+            concurrency=settings.job_workers,
+            quiet=True,
+            without_mingle=True,
+            without_gossip=True,
+            without_heartbeat=True,
+        ).start()

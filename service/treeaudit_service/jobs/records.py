@@ -1,10 +1,12 @@
 """A job as callers see it."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from treeaudit_core.reports.common import Documented
 
-from ..execution.tasks import Analysis
+from ..catalog import CATALOG
 from ..problems import ProblemDetails
 
 Status = Literal["queued", "running", "succeeded", "failed"]
@@ -19,7 +21,7 @@ class JobProgress(Documented):
 
 class Job(Documented):
     id: str
-    analysis: Analysis
+    analysis: Annotated[str, Field(json_schema_extra={"enum": [*CATALOG]})]
     status: Status
     progress: JobProgress
     attempts: int

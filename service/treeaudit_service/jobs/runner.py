@@ -8,19 +8,18 @@ import contextlib
 import threading
 import time
 import uuid
-from typing import Any
 
 import sqlalchemy as sa
 
 from ..execution.spool import CHUNK_BYTES, Spool
-from ..execution.tasks import Result, Task, run_task
+from ..execution.tasks import Result, Task, run_job
 from ..execution.workers import Abandoned, WorkerDied, Workers
 from ..logs import log
 from ..problems import Problem
 from ..settings import Settings
 from .blobs import discard_blob, read_blob, write_blob
 from .store import UNFINISHED, Store, end_job, failure
-from .tables import jobs
+from .tables import Row, jobs
 
 MOST_DEATHS = 3
 MOST_ATTEMPTS = 10
@@ -38,7 +37,7 @@ def due_jobs(store: Store, most: int | None = None) -> list[str]:
 class _Claim:
     """Renews the lease from its own thread, whatever the job is busy with."""
 
-    def __init__(self, store: Store, row: Any, lease: float) -> None:
+    def __init__(self, store: Store, row: Row, lease: float) -> None:
         self._store, self._lease = store, lease
         self.row = row
         self.is_ours = (jobs.c.id == row.id) & (jobs.c.claim == row.claim)
@@ -55,7 +54,7 @@ class _Claim:
                     due_at=time.time() + self._lease, done=done, total=total
                 )
 
-    def update(self, **values: Any) -> bool:
+    def update(self, **values: object) -> bool:
         with self._store.database.transaction() as connection:
             return bool(
                 connection.execute(jobs.update().where(self.is_ours).values(values)).rowcount
@@ -107,7 +106,6 @@ class Runner:
             )
             raise Problem(503, "interrupted", detail)
         task = Task.model_validate_json(claim.row.task)
-        task.format, task.enforce = "json", False  # the plain report, from which any form is made
 
         def watch(progress: tuple[int, int] | None) -> bool:
             claim.progress = progress
@@ -116,7 +114,7 @@ class Runner:
         with Spool() as spool:
             with self._store.database.transaction(writes=False) as connection:
                 read_blob(connection, claim.row.input_blob, spool)
-            return self._workers.call(run_task, task, spool.payload(), self._settings, watch=watch)
+            return self._workers.call(run_job, task, spool.payload(), self._settings, watch=watch)
 
     def _succeed(self, claim: _Claim, result: Result) -> str:
         database, body = self._store.database, result.body
@@ -125,9 +123,14 @@ class Runner:
         total = claim.progress[1] if claim.progress else 1
         with database.transaction() as connection:
             stored = end_job(
-                connection, claim.is_ours, status="succeeded", result_blob=blob,
-                verdict=result.verdict, done=total, total=total,
-            )  # fmt: skip
+                connection,
+                claim.is_ours,
+                status="succeeded",
+                result_blob=blob,
+                verdict=result.verdict,
+                done=total,
+                total=total,
+            )
         if not stored:
             discard_blob(database, blob)
         return "succeeded" if stored else "released"
@@ -140,9 +143,12 @@ class Runner:
         if problem.status in (503, 507) and deaths < MOST_DEATHS and attempts < MOST_ATTEMPTS:
             delay = 0 if died else min(2**claim.row.attempts, 300)
             claim.update(
-                status="queued", claim=None, due_at=time.time() + delay, attempts=attempts,
+                status="queued",
+                claim=None,
+                due_at=time.time() + delay,
+                attempts=attempts,
                 worker_deaths=deaths,
-            )  # fmt: skip
+            )
             return f"retry after {problem.code}"
         if died:
             problem = Problem(503, problem.code, f"Given up after {deaths} tries. {problem.detail}")

@@ -5,11 +5,13 @@ import json
 import re
 import time
 import uuid
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Any, get_args
+from typing import get_args
 
 import sqlalchemy as sa
 
+from ..catalog import VerdictStatus
 from ..execution.spool import Spool
 from ..execution.tasks import Task
 from ..problems import Problem, busy
@@ -17,13 +19,13 @@ from ..settings import Settings
 from .blobs import discard_blob, erase_blobs, erase_orphans, read_blob, write_blob
 from .database import Database
 from .records import Job, JobPage, Status
-from .tables import chunks, jobs
+from .tables import Row, chunks, jobs
 
 UNFINISHED = jobs.c.status.in_(("queued", "running"))
 _SUMMARY = sa.select(*(column for column in jobs.c if column.name != "task"))
 
 
-def end_job(connection: sa.Connection, which: Any, **values: Any) -> bool:
+def end_job(connection: sa.Connection, which: sa.ColumnElement[bool], **values: object) -> bool:
     """Give an unfinished job its one outcome, and erase its inputs."""
     ending = jobs.update().where(which, UNFINISHED).values(finished_at=time.time(), claim=None)
     inputs = connection.scalars(ending.values(values).returning(jobs.c.input_blob)).all()
@@ -31,16 +33,23 @@ def end_job(connection: sa.Connection, which: Any, **values: Any) -> bool:
     return bool(inputs)
 
 
-def failure(problem: Problem) -> dict[str, Any]:
+def failure(problem: Problem) -> dict[str, str]:
     return {"status": "failed", "error": json.dumps(problem.body())}
 
 
-def _time(seconds: float | None) -> Any:
-    return seconds and datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def _time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _request_hash(task: Task, inputs: Iterable[bytes]) -> str:
+    request = hashlib.sha256(task.model_dump_json(exclude_defaults=True).encode())
+    for chunk in inputs:
+        request.update(chunk)
+    return request.hexdigest()
 
 
 class Store:
@@ -50,10 +59,7 @@ class Store:
 
     def add(self, owner: str, task: Task, spool: Spool, key: str | None) -> Job:
         """Returns once the job and its inputs are on disk."""
-        request = hashlib.sha256(task.model_dump_json(exclude_defaults=True).encode())
-        for chunk in spool.chunks() if key else ():
-            request.update(chunk)
-        if key and (job := self.find(owner, key, request.hexdigest())):
+        if key and (job := self._repeated(owner, key, task, spool)):
             return job
         with self.database.transaction(writes=False) as connection:
             waiting = connection.scalar(sa.select(sa.func.count()).where(UNFINISHED)) or 0
@@ -61,11 +67,21 @@ class Store:
             raise busy("jobs waiting")
         blob, now = write_blob(self.database, spool.chunks()), time.time()
         row = {
-            "id": uuid.uuid4().hex, "owner": owner, "idempotency_key": key and _digest(key),
-            "request_hash": request.hexdigest(), "analysis": task.analysis, "status": "queued",
-            "task": task.model_dump_json(), "input_blob": blob, "done": 0, "total": 1,
-            "attempts": 0, "worker_deaths": 0, "due_at": now, "created_at": now,
-        }  # fmt: skip
+            "id": uuid.uuid4().hex,
+            "owner": owner,
+            "idempotency_key": key and _digest(key),
+            "request_hash": _request_hash(task, spool.chunks() if key else ()),
+            "analysis": task.analysis,
+            "status": "queued",
+            "task": task.model_dump_json(),
+            "input_blob": blob,
+            "done": 0,
+            "total": 1,
+            "attempts": 0,
+            "worker_deaths": 0,
+            "due_at": now,
+            "created_at": now,
+        }
         try:
             with self.database.transaction() as connection:
                 return self._job(connection.execute(jobs.insert().returning(jobs), row).one())
@@ -73,14 +89,27 @@ class Store:
             discard_blob(self.database, blob)
             return self.add(owner, task, spool, key)
 
-    def find(self, owner: str, key: str, request_hash: str | None = None) -> Job | None:
-        query = _SUMMARY.where(jobs.c.owner == owner, jobs.c.idempotency_key == _digest(key))
-        with self.database.transaction(writes=False) as connection:
-            row = connection.execute(query).first()
-        if row and request_hash not in (None, row.request_hash):
-            detail = "This Idempotency-Key was used for another request. Use a new key."
-            raise Problem(422, "idempotency_key_reused", detail)
+    def find(self, owner: str, key: str) -> Job | None:
+        row = self._keyed_row(owner, key)
         return self._job(row) if row else None
+
+    def _repeated(self, owner: str, key: str, task: Task, spool: Spool) -> Job | None:
+        """The job that this request has already made, perhaps under an earlier release."""
+        if (row := self._keyed_row(owner, key)) is None:
+            return None
+        stored = Task.model_validate_json(row.task)
+        if (
+            task.asks_the_same_as(stored)
+            and _request_hash(stored, spool.chunks()) == row.request_hash
+        ):
+            return self._job(row)
+        detail = "This Idempotency-Key was used for another request. Use a new key."
+        raise Problem(422, "idempotency_key_reused", detail)
+
+    def _keyed_row(self, owner: str, key: str) -> Row | None:
+        query = jobs.select().where(jobs.c.owner == owner, jobs.c.idempotency_key == _digest(key))
+        with self.database.transaction(writes=False) as connection:
+            return connection.execute(query).first()
 
     def get(self, owner: str, identifier: str) -> Job:
         with self.database.transaction(writes=False) as connection:
@@ -97,8 +126,8 @@ class Store:
         following = str(rows[limit - 1].number) if len(rows) > limit else None
         return {"jobs": [self._job(row) for row in rows[:limit]], "next_cursor": following}
 
-    def result(self, owner: str, identifier: str, into: Spool) -> tuple[Task, str | None]:
-        """Write the stored report, and return the task and verdict; or raise why there is none."""
+    def result(self, owner: str, identifier: str, into: Spool) -> tuple[Task, VerdictStatus | None]:
+        """Write the stored outcome, and return the task and verdict; or raise why there is none."""
         with self.database.transaction(writes=False) as connection:
             row = self._row(connection, owner, identifier)
             if row.error:
@@ -147,12 +176,12 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
-    def _erase(self, connection: sa.Connection, which: Any) -> None:
+    def _erase(self, connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
         some = jobs.c.id.in_(sa.select(jobs.c.id).where(which).limit(1000))
         erasing = jobs.delete().where(some).returning(jobs.c.input_blob, jobs.c.result_blob)
         erase_blobs(connection, [blob for row in connection.execute(erasing).all() for blob in row])
 
-    def _row(self, connection: sa.Connection, owner: str, identifier: str) -> Any:
+    def _row(self, connection: sa.Connection, owner: str, identifier: str) -> Row:
         query = _SUMMARY.where(jobs.c.id == identifier, jobs.c.owner == owner)
         if re.fullmatch("[0-9a-f]{32}", identifier) and (row := connection.execute(query).first()):
             return row
@@ -160,7 +189,7 @@ class Store:
             404, "not_found", "There is no such job. It may have been deleted, or have expired."
         )
 
-    def _job(self, row: Any) -> Job:
+    def _job(self, row: Row) -> Job:
         expires = row.finished_at and row.finished_at + self._settings.job_retention_seconds
         return {
             "id": row.id,
@@ -171,6 +200,6 @@ class Store:
             "verdict": row.verdict,
             "error": row.error and json.loads(row.error),
             "created_at": _time(row.created_at),
-            "finished_at": _time(row.finished_at),
-            "expires_at": _time(expires),
+            "finished_at": row.finished_at and _time(row.finished_at),
+            "expires_at": expires and _time(expires),
         }

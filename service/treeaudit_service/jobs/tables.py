@@ -1,6 +1,10 @@
 """The tables as the latest migration leaves them. Times are Unix seconds."""
 
+from typing import Any
+
 import sqlalchemy as sa
+
+Row = sa.Row[*tuple[Any, ...]]  # SQLAlchemy cannot tell a type checker what a table's columns hold
 
 metadata = sa.MetaData()
 

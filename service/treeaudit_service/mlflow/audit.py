@@ -2,43 +2,33 @@
 
 import re
 from contextlib import ExitStack, closing
-from typing import Annotated, Any
+from typing import Any
 
 import yaml
-from pydantic import BaseModel, Field
 
-import treeaudit_core
 from treeaudit_core import File, InputError
+from treeaudit_core.analyses.audit import AUDIT, AuditInputs, AuditOptions
 from treeaudit_core.files import as_file
 from treeaudit_core.limits import Budget
-from treeaudit_core.policy import read_policy
+from treeaudit_core.options import Resources
 from treeaudit_core.reports.audit import AuditReport
 from treeaudit_core.reports.common import Note, note
 
+from ..catalog import render
 from ..execution.spool import Spool, open_payload
 from ..problems import Problem
-from ..rendering import render
 from ..settings import Settings
 from .client import Mlflow, NotFound, tags_of
+from .registered import PREFIX, STATUS_TAG, RegisteredVersion
 
-Name = Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,256}$")]
-Version = Annotated[str, Field(pattern=r"^[0-9]{1,9}$")]
-
-PREFIX = "treeaudit."
-STATUS_TAG = f"{PREFIX}status"
 _LARGEST_MLMODEL = 2**22
-
-
-class RegisteredVersion(BaseModel):
-    name: Name
-    version: Version | None = None
-    alias: Name | None = None
-    write_back: bool = False
 
 
 def check_policy(settings: Settings) -> None:
     """A bad policy stops the start. Later it would have every version tagged as not auditable."""
     if settings.mlflow_policy:
+        from treeaudit_core.policy import read_policy
+
         read_policy(as_file(settings.mlflow_policy, "policy"), Budget(settings.limits()))
 
 
@@ -94,14 +84,13 @@ class _Files:
 
 
 def audit_registered(
-    wanted: RegisteredVersion, options: dict[str, Any], settings: Settings
+    wanted: RegisteredVersion, options: AuditOptions, settings: Settings
 ) -> AuditReport:
     with ExitStack() as stack:
         mlflow = stack.enter_context(closing(Mlflow(settings)))
         version = mlflow.version(wanted.name, wanted.version, wanted.alias)
-        arguments = options | {"policy": settings.mlflow_policy, "limits": settings.limits()}
         try:
-            report = _audit(mlflow, version, arguments, stack)
+            report = _audit(mlflow, version, options, settings, stack)
         except (InputError, Problem) as error:
             if wanted.write_back and getattr(error, "status", 422) in (413, 422):
                 _tag(mlflow, version, {"detail": error.detail, "status": "not_auditable"})
@@ -112,11 +101,15 @@ def audit_registered(
 
 
 def _audit(
-    mlflow: Mlflow, version: dict[str, Any], arguments: dict[str, Any], stack: ExitStack
+    mlflow: Mlflow,
+    version: dict[str, Any],
+    options: AuditOptions,
+    settings: Settings,
+    stack: ExitStack,
 ) -> AuditReport:
     """A bad champion or input example costs its own section, not the audit."""
     files, notes = _Files(mlflow, version, stack), list[Note]()
-    model, optional = files.model(), dict[str, Any]()
+    model, optional = files.model(), dict[str, File]()
     try:
         champion = mlflow.version(version["name"], None, "champion")
     except NotFound:
@@ -133,7 +126,8 @@ def _audit(
         notes = [_left_out("rows" if optional else "champion", error)]
     while True:
         try:
-            report = treeaudit_core.audit(model, **arguments | optional)
+            inputs = AuditInputs(model=model, policy=settings.mlflow_policy, **optional)
+            report = AUDIT.outcome(inputs, options, Resources(limits=settings.limits())).report
         except InputError as error:
             if not optional:
                 raise
@@ -176,7 +170,7 @@ def _write_back(mlflow: Mlflow, version: dict[str, Any], report: AuditReport) ->
     _tag(mlflow, version, tags)
 
 
-def _tag(mlflow: Mlflow, version: dict[str, Any], tags: dict[str, Any]) -> None:
+def _tag(mlflow: Mlflow, version: dict[str, Any], tags: dict[str, object]) -> None:
     """Old tags go first and the status comes last, so that a status vouches for all the others."""
     old = [key for key in tags_of(version) if key.startswith(PREFIX)]
     for key in sorted(old, key=STATUS_TAG.__ne__):

@@ -3,22 +3,23 @@
 import time
 from contextlib import closing
 from datetime import datetime
-from typing import Any
 
 from ..execution.spool import Spool
 from ..execution.tasks import Task
 from ..jobs.queues import JobQueue, enqueue
 from ..jobs.store import Store
 from ..settings import Settings
-from .audit import STATUS_TAG, RegisteredVersion
 from .client import Mlflow, tags_of
+from .registered import STATUS_TAG, RegisteredVersion
 
 _WEBHOOK_HEAD_START_SECONDS = 60
 _POLLS_BEFORE_RETRY = 10
 
 
-def automatic_audit(name: Any, version: Any) -> Task:
-    registered = RegisteredVersion(name=name, version=str(version), write_back=True)
+def automatic_audit(name: object, version: object) -> Task:
+    registered = RegisteredVersion.model_validate(
+        {"name": name, "version": str(version), "write_back": True}
+    )
     return Task(analysis="audit", options={}, registered=registered)
 
 
@@ -41,9 +42,8 @@ def poll(settings: Settings, store: Store, queue: JobQueue) -> None:
                 finished = job["finished_at"]
                 if not finished or datetime.fromisoformat(finished).timestamp() > retry_before:
                     continue
-                store.delete(
-                    "", job["id"]
-                )  # it ended without leaving a tag, or the tag was removed
+                # It ended without leaving a tag, or the tag was removed.
+                store.delete("", job["id"])
             enqueue(
                 store, queue, "", automatic_audit(version["name"], version["version"]), Spool(), key
             )

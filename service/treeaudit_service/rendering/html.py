@@ -1,32 +1,43 @@
 """Self-contained pages. Jinja escapes every value, so names from models and tables stay text."""
 
-from typing import Any
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
 
 from . import wording
 
-_TEMPLATES = Environment(
-    loader=PackageLoader(__package__),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_TEMPLATES.filters.update(
-    number=wording.number,
-    outcome=wording.outcome,
-    percent=wording.percent,
-    limit=wording.limit,
-    checked=wording.checked,
-)
-_TEMPLATES.globals.update(METRIC_NAMES=wording.METRIC_NAMES, MEASURES=wording.MEASURES)
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 
-def report_page(analysis: str, report: Any) -> str:
-    return _TEMPLATES.get_template(f"{analysis}.html").render(report=report)
+@cache
+def _templates() -> "Environment":
+    """Made on first use, since a command that prints text need not wait for Jinja."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters.update(
+        number=wording.number,
+        outcome=wording.outcome,
+        percent=wording.percent,
+        limit=wording.limit,
+        checked=wording.checked,
+    )
+    templates.globals.update(METRIC_NAMES=wording.METRIC_NAMES, MEASURES=wording.MEASURES)
+    return templates
 
 
-def upload_page(root_path: str, needs_key: bool) -> str:
-    return _TEMPLATES.get_template("upload.html").render(root_path=root_path, needs_key=needs_key)
+def fill(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(values)
+
+
+def page(template: str) -> Callable[[object], str]:
+    """The renderer that shows a report with this template."""
+    return lambda report: fill(template, report=report)

@@ -1,6 +1,6 @@
 """Short summaries for a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from .wording import MEASURES, METRIC_NAMES, checked, limit, number, outcome, percent
@@ -13,11 +13,16 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def summary(analysis: str, report: Any) -> str:
-    lines = list(_WRITERS[analysis](report))
-    if report["notes"]:
-        lines += ["", "Notes", *(f"- {note['message']}" for note in report["notes"][:_MOST_LINES])]
-    return "".join(f"{printable(line)}\n" for line in lines)
+def _summary(write: Callable[[Any], Iterator[str]]) -> Callable[[Any], str]:
+    """The renderer that gives the lines of ``write``, and then the report's notes."""
+
+    def render(report: Any) -> str:
+        lines, notes = list(write(report)), report["notes"][:_MOST_LINES]
+        if notes:
+            lines += ["", "Notes", *(f"- {note['message']}" for note in notes)]
+        return "".join(f"{printable(line)}\n" for line in lines)
+
+    return render
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]], total: int = 0) -> Iterator[str]:
@@ -42,7 +47,8 @@ def _models(models: list[Any]) -> Iterator[str]:
     yield from _table(["Model", "Trees", *METRIC_NAMES.values()], rows, len(models))
 
 
-def _complexity(report: Any) -> Iterator[str]:
+@_summary
+def complexity(report: Any) -> Iterator[str]:
     yield from _models(report["models"])
     yield from (f"Skipped: {error['detail']}" for error in report["errors"][:_MOST_LINES])
 
@@ -72,14 +78,16 @@ def _measures(section: Any) -> Iterator[str]:
     )
 
 
-def _stability(report: Any) -> Iterator[str]:
+@_summary
+def stability(report: Any) -> Iterator[str]:
     on_rows = f" on {report['n_rows']:,} rows" if report["n_rows"] else ""
     yield f"{report['n_compared']:,} {report['compared']} compared{on_rows}"
     yield ""
     yield from _measures(report)
 
 
-def _explanations(report: Any) -> Iterator[str]:
+@_summary
+def explanations(report: Any) -> Iterator[str]:
     for index, row in enumerate(report["rows"][:_MOST_LINES], report["offset"]):
         why = f"{len(row['trees']):,} trees" if row["trees"] else "refused by the model"
         if len(row["trees"]) == 1:
@@ -89,7 +97,8 @@ def _explanations(report: Any) -> Iterator[str]:
         yield f"... and {len(report['rows']) - _MOST_LINES:,} more, which the JSON report has"
 
 
-def _audit(report: Any) -> Iterator[str]:
+@_summary
+def audit(report: Any) -> Iterator[str]:
     verdict = report["verdict"]
     yield f"{verdict['status'].upper() if verdict else 'No verdict'}: {report['model']['name']}"
     yield from (f"- {finding['text']}" for finding in report["findings"])
@@ -102,11 +111,3 @@ def _audit(report: Any) -> Iterator[str]:
     if report["stability"]:
         yield from ("", f"Among {report['stability']['n_refits']:,} refits")
         yield from _measures(report["stability"])
-
-
-_WRITERS = {
-    "complexity": _complexity,
-    "stability": _stability,
-    "explanations": _explanations,
-    "audit": _audit,
-}

@@ -1,32 +1,32 @@
 """Jobs: their state, their results, and ending them. Each is visible to its own key alone."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from treeaudit_core.reports.audit import AuditReport
-from treeaudit_core.reports.complexity import ComplexityReport
-from treeaudit_core.reports.explanations import ExplanationsReport
-from treeaudit_core.reports.stability import StabilityReport
-
+from ...catalog import CATALOG
 from ...execution.spool import Spool
+from ...execution.stored import report_chunks
 from ...execution.tasks import Result, reformat
 from ...jobs.records import Job, JobPage, Status
-from ...options import FormatOption, NoOptions
-from ...problems import ProblemDetails
 from ..access import Owner
+from ..queries import NoOptions, answer_options
 from ..responses import choose_format, report_response
 from ..runtime import runtime_of
-from ..schema import FailedAudit, problems, report_responses
+from ..schema import problems, result_responses
 from .submission import hung_up
 
 router = APIRouter(tags=["jobs"], responses=problems(401, 422, 503))
 
 JobId = Annotated[str, Path()]
 Nothing = Annotated[NoOptions, Query()]
-AnyReport = ComplexityReport | StabilityReport | ExplanationsReport | AuditReport
+if TYPE_CHECKING:
+    ResultOptions = NoOptions
+else:  # a job may be of any analysis
+    _FORMATS = dict.fromkeys(format for entry in CATALOG.values() for format in entry.formats)
+    ResultOptions = answer_options("ResultOptions", list(_FORMATS))
 
 
 class ListOptions(NoOptions):
@@ -59,25 +59,20 @@ def delete_job(request: Request, owner: Owner, id: JobId, _: Nothing) -> None:
     runtime_of(request).store.delete(owner, id)
 
 
-_RESULT = report_responses(AnyReport, 404, 502)
-del _RESULT[202], _RESULT[408]
-_RESULT[409] = report_responses(AuditReport)[409] | {
-    "model": FailedAudit | ProblemDetails,
-    "description": "The job has not finished, was cancelled, or has an enforced `fail` verdict.",
-}
-
-
-@router.get("/v1/jobs/{id}/result", responses=_RESULT)
+@router.get("/v1/jobs/{id}/result", responses=result_responses(list(CATALOG.values())))
 async def get_job_result(
-    request: Request, owner: Owner, id: JobId, options: Annotated[FormatOption, Query()]
+    request: Request, owner: Owner, id: JobId, options: Annotated[ResultOptions, Query()]
 ) -> Response:
     """What the request would have been answered with, in any format."""
-    runtime = runtime_of(request)
+    runtime, given = runtime_of(request), options.model_dump()
     with Spool() as spool:
         task, verdict = await run_in_threadpool(runtime.store.result, owner, id, spool)
-        task.format = choose_format(request, options.format, task.format)
+        task.format = choose_format(request, task.entry, given["format"], task.format)
+        if given.get("candidate") is not None:
+            task.candidate = given["candidate"]
         if task.format == "json" and not (task.enforce and verdict == "fail"):
-            return report_response(task, Result(b"".join(spool.chunks()), verdict))
+            report = b"".join(report_chunks(spool.chunks()))
+            return report_response(task, Result(report, verdict))
         arguments = (reformat, task, spool.payload())
         return report_response(
             task, await runtime.dispatcher.call("short", hung_up(request), *arguments)

@@ -4,26 +4,27 @@ import base64
 import hashlib
 import hmac
 import time
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Self
 
 import orjson
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, JsonValue, ValidationError, model_validator
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 
-from treeaudit_core.reports.audit import AuditReport
+from treeaudit_core.options import StructureOptions
 from treeaudit_core.reports.common import Documented
 
+from ...catalog import CATALOG
 from ...execution.spool import Spool
 from ...execution.tasks import Task
 from ...jobs.queues import enqueue
 from ...jobs.records import Job
-from ...mlflow.audit import Name, RegisteredVersion, Version
 from ...mlflow.polling import automatic_audit
-from ...options import DepthOption, EnforceOption
+from ...mlflow.registered import Name, RegisteredVersion, Version
 from ...problems import Problem
 from ..access import Owner
+from ..queries import EnforceOption, FormatOption
 from ..responses import choose_format
 from ..runtime import runtime_of
 from ..schema import job_headers, problems, report_responses
@@ -32,15 +33,15 @@ from .submission import accepted, submit
 
 router = APIRouter(tags=["mlflow"])
 
+_AUDIT = CATALOG["audit"]
 _FRESH_SECONDS = 300  # MLflow's retries repeat the timestamp, and can take two minutes
 _LARGEST_EVENT = 2**20
 
 
-class RegistryOptions(DepthOption, EnforceOption):
+class RegistryOptions(StructureOptions, FormatOption, EnforceOption):
     name: Name
     version: Version | None = None
     alias: Name | None = None
-    features: Literal["transformed", "source"] = "transformed"
     write_back: bool = False
     """Also set the version's tags and store the report beside it."""
 
@@ -54,7 +55,7 @@ class RegistryOptions(DepthOption, EnforceOption):
 class Event(BaseModel):
     entity: str
     action: str
-    data: dict[str, Any] = Field(default_factory=dict)
+    data: dict[str, JsonValue] = Field(default_factory=dict)
 
 
 class Ignored(Documented):
@@ -67,7 +68,7 @@ def _not_configured(setting: str) -> Problem:
 
 @router.post(
     "/v1/mlflow/audit",
-    responses=report_responses(AuditReport, 404, 502),
+    responses=report_responses(_AUDIT, 404, 502),
     openapi_extra=job_headers(),
 )
 async def audit_registered_version(
@@ -84,7 +85,7 @@ async def audit_registered_version(
         options={"max_depth": options.max_depth, "features": options.features},
         registered=RegisteredVersion.model_validate(options, from_attributes=True),
         enforce=options.enforce,
-        format=choose_format(request, options.format),
+        format=choose_format(request, _AUDIT, options.format),
     )
     return await submit(request, owner, task, Spool())
 

@@ -13,8 +13,8 @@ from prometheus_client.registry import Collector
 from treeaudit_core.reports.common import Documented
 
 from ...problems import Problem
-from ...rendering import upload_page
 from ..access import Owner
+from ..form import upload_page
 from ..runtime import Runtime, runtime_of
 from ..schema import problems
 

@@ -2,9 +2,13 @@ const $ = (selector) => document.querySelector(selector);
 const form = $("form");
 
 function showFields() {
-  for (const label of form.querySelectorAll("[data-for]")) {
-    label.hidden = !label.dataset.for.split(" ").includes(form.analysis.value);
-    label.control.disabled = label.hidden;
+  const lists = (names) => names.split(" ").includes(form.analysis.value);
+  for (const element of form.querySelectorAll("[data-for]")) {
+    element.hidden = !lists(element.dataset.for);
+    if (element.control) element.control.disabled = element.hidden;
+  }
+  for (const input of form.querySelectorAll("[data-required-by]")) {
+    input.required = lists(input.dataset.requiredBy);
   }
 }
 
@@ -14,27 +18,31 @@ function showProgress(text, share) {
   else $("progress").value = share;
 }
 
+function detailsOf(problem) {
+  return (problem.errors || [problem]).map((error) => error.detail).join("\n");
+}
+
 function problemText(request) {
   try {
-    const problem = JSON.parse(request.responseText);
-    return (problem.errors || [problem]).map((error) => error.detail).join("\n");
+    return detailsOf(JSON.parse(request.responseText));
   } catch {
     return `The service answered ${request.status} ${request.statusText}.`;
   }
 }
 
 // XMLHttpRequest, since fetch does not report the progress of an upload.
-function call(method, path, body) {
+function call(method, path, body, responseType = "text") {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open(method, form.dataset.root + path);
+    request.responseType = responseType;
     if (form.key) request.setRequestHeader("Authorization", `Bearer ${form.key.value.trim()}`);
     if (body) {
       request.setRequestHeader("Prefer", "respond-async");
       request.upload.onprogress = (event) => showProgress("Uploading", event.loaded / event.total);
     }
     request.onload = () =>
-      request.status < 300 ? resolve(request.responseText) : reject(new Error(problemText(request)));
+      request.status < 300 ? resolve(request.response) : reject(new Error(problemText(request)));
     request.onerror = () => reject(new Error("The service cannot be reached, or refused the upload."));
     request.send(body);
   });
@@ -42,11 +50,14 @@ function call(method, path, body) {
 
 async function run() {
   const analysis = form.analysis.value;
+  const formats = $("[name=analysis]:checked").dataset.formats.split(" ");
   const files = new FormData();
   const options = new URLSearchParams();
   for (const [name, value] of new FormData(form)) {
     if (value instanceof File) value.name && files.append(name, value);
-    else if (value && name !== "analysis" && name !== "key") options.append(name, value);
+    else if (name !== "analysis" && name !== "key") {
+      for (const line of value.split(/\r?\n/)) line && options.append(name, line);
+    }
   }
   let job = JSON.parse(await call("POST", `/v1/${analysis}?${options}`, files));
   const path = `/v1/jobs/${job.id}`;
@@ -58,13 +69,18 @@ async function run() {
     job = JSON.parse(await call("GET", path));
   }
   try {
-    for (const [format, type] of [["json", "application/json"], ["html", "text/html"]]) {
-      const content = await call("GET", `${path}/result?format=${format}`);
+    if (job.error) throw new Error(detailsOf(job.error));
+    for (const format of ["json", "html", "csv", "skops"]) {
       const link = $(`#save-${format}`);
+      let content = formats.includes(format) && call("GET", `${path}/result?format=${format}`, null, "blob");
+      if (content && format === "skops") content = content.catch(() => null); // none is recommended
+      content = await content;
+      link.hidden = !content;
+      if (!content) continue;
       URL.revokeObjectURL(link.href);
-      link.href = URL.createObjectURL(new Blob([content], { type }));
+      link.href = URL.createObjectURL(content);
       link.download = `${analysis}.${format}`;
-      if (format === "html") $("iframe").srcdoc = content;
+      if (format === "html") $("iframe").srcdoc = await content.text();
     }
   } finally {
     await call("DELETE", path); // the report is here now, so the service need keep nothing

@@ -1,0 +1,130 @@
+"""Every analysis that is offered. Routes, jobs, commands and the upload form are made from this.
+
+An analysis's inputs and options are declared in core. Its entry here adds what only a front end
+needs to know. The API process imports this module, so it must not import a numerical library.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, Literal
+
+import orjson
+
+from treeaudit_core.analyses.analysis import Analysis, InputsT, OptionsT, Outcome, ReportT, checked
+from treeaudit_core.analyses.audit import AUDIT
+from treeaudit_core.analyses.complexity import COMPLEXITY
+from treeaudit_core.analyses.explanations import EXPLANATIONS
+from treeaudit_core.analyses.stability import STABILITY
+from treeaudit_core.options import Holds, Resources
+from treeaudit_core.reports.verdict import Verdict
+
+from .declarations import Input, Option, inputs_of, options_of
+from .problems import Problem
+from .rendering import text
+from .rendering.html import page
+
+Format = Literal["json", "html", "text", "csv", "skops"]
+VerdictStatus = Literal["pass", "warn", "fail"]
+
+
+@dataclass(frozen=True)
+class Entry(Generic[InputsT, OptionsT, ReportT]):
+    analysis: Analysis[InputsT, OptionsT, ReportT]
+    renderers: Mapping[Format, Callable[[ReportT], str]]
+    """One for each text format but JSON, which every report has."""
+    long_with: str | None = None
+    """The input that makes it take long, which sends a request to the long lane."""
+    verdicts: Callable[[ReportT], Sequence[Verdict | None]] | None = None
+    """Where its report holds verdicts. They decide `enforce` and the command's exit code."""
+    recommended: Callable[[ReportT], int | None] | None = None
+    """For an analysis that attaches a model for each candidate, named by the candidate's number:
+    the one that `format=skops` gives unless `candidate` says otherwise."""
+
+    @property
+    def name(self) -> str:
+        return self.analysis.name
+
+    @cached_property
+    def inputs(self) -> list[Input]:
+        return inputs_of(self.analysis.inputs)
+
+    @cached_property
+    def options(self) -> list[Option]:
+        return options_of(self.analysis.options)
+
+    @property
+    def policy_part(self) -> str | None:
+        """The part that `enforce` needs, or None if there is no verdict to enforce."""
+        parts = [one.part for one in self.inputs if one.holds is Holds.POLICY]
+        return parts[0] if parts and self.verdicts else None
+
+    @property
+    def formats(self) -> tuple[Format, ...]:
+        formats: tuple[Format, ...] = ("json", *self.renderers)
+        return (*formats, "skops") if self.recommended else formats
+
+    def run(
+        self, inputs: Mapping[str, object], options: Mapping[str, object], resources: Resources
+    ) -> Outcome[ReportT]:
+        analysis = self.analysis
+        return analysis.outcome(
+            checked(analysis.inputs, inputs), checked(analysis.options, options), resources
+        )
+
+    def verdicts_of(self, report: ReportT) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts(report) if verdict] if self.verdicts else []
+
+    def status(self, report: ReportT) -> VerdictStatus | None:
+        """The worst of the report's verdicts."""
+        statuses = [verdict["status"] for verdict in self.verdicts_of(report)]
+        return max(statuses, key=("pass", "warn", "fail").index, default=None)
+
+    def render(
+        self, outcome: Outcome[ReportT], format: Format, candidate: int | None = None
+    ) -> bytes:
+        if format == "json":
+            return orjson.dumps(outcome.report, option=orjson.OPT_APPEND_NEWLINE)
+        if format == "skops":
+            return self._model_file(outcome, candidate)
+        return self.renderers[format](outcome.report).encode()
+
+    def _model_file(self, outcome: Outcome[ReportT], candidate: int | None) -> bytes:
+        assert self.recommended is not None
+        chosen = self.recommended(outcome.report) if candidate is None else candidate
+        if chosen is None:
+            raise Problem(
+                409,
+                "nothing_to_recommend",
+                "No candidate is recommended over the submitted model, so there is no file. The "
+                "report says why. To have one of the candidates anyway, name it with `candidate`.",
+            )
+        if str(chosen) not in outcome.attachments:
+            raise Problem(
+                422,
+                "invalid_option",
+                f"`candidate` is {chosen}, but there is no such model. Choose one of the "
+                f"{len(outcome.attachments)} in the report's `candidates`, counted from 0.",
+            )
+        return outcome.attachments[str(chosen)]()
+
+
+# Each entry is checked against its own types where it is written. Together they share none.
+AnyEntry = Entry[Any, Any, Any]
+
+_complexity = Entry(COMPLEXITY, {"html": page("complexity.html"), "text": text.complexity})
+_stability = Entry(STABILITY, {"html": page("stability.html"), "text": text.stability})
+_explanations = Entry(EXPLANATIONS, {"html": page("explanations.html"), "text": text.explanations})
+_audit = Entry(
+    AUDIT,
+    {"html": page("audit.html"), "text": text.audit},
+    long_with="training",
+    verdicts=lambda report: [report["verdict"]],
+)
+
+_ENTRIES: list[AnyEntry] = [_audit, _complexity, _stability, _explanations]
+CATALOG = {entry.name: entry for entry in _ENTRIES}
+
+
+def render(analysis: str, report: object, format: Format) -> bytes:
+    return CATALOG[analysis].render(Outcome(report), format)

@@ -1,0 +1,18 @@
+"""Which version of a registered model a task is about."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+Name = Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,256}$")]
+Version = Annotated[str, Field(pattern=r"^[0-9]{1,9}$")]
+
+PREFIX = "treeaudit."
+STATUS_TAG = f"{PREFIX}status"
+
+
+class RegisteredVersion(BaseModel):
+    name: Name
+    version: Version | None = None
+    alias: Name | None = None
+    write_back: bool = False
