@@ -22,6 +22,8 @@ _BLOCK = 32
 class Routed(NamedTuple):
     leaves: Ints  # (trees, rows)
     refused: Mask  # rows on which the model's own library would raise
+    matrix: Floats  # (tested features, rows): the values that the splits see
+    slots: Ints  # each feature's row in the matrix
 
 
 class Router:
@@ -58,7 +60,7 @@ class Router:
                     trees.missing_left, trees.is_categorical, trees.category_keys,
                     slots, matrix, leaves,
                 )  # fmt: skip
-                yield Routed(leaves, transform.refused)
+                yield Routed(leaves, transform.refused, matrix, slots)
         for issue, mask in odd.items():
             self._counts[issue] += int(mask.sum())
             examples = self._examples.setdefault(issue, [])
