@@ -64,6 +64,8 @@ def _feed(write: Callable[[bytes], None], value: object, levels: float) -> None:
         return
     if isinstance(value, list | tuple):
         parts = list(value)
+    elif isinstance(value, set):  # by name alone, as stored fingerprints have it
+        parts = ["set"]
     elif isinstance(value, dict):
         parts = list(value.items())
     elif isinstance(value, np.ndarray):  # field by field, since padding holds stale memory

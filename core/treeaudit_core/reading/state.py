@@ -1,7 +1,7 @@
 """One view of an object's attributes, whether it was saved in a file or is alive in memory.
 
-Readers see only plain values: numbers, text, lists, dicts, numeric arrays, State and Named.
-Object arrays arrive as lists and NumPy scalars as Python ones.
+Readers see only plain values: numbers, text, lists, sets, dicts, numeric arrays, State and
+Named. Object arrays arrive as lists and NumPy scalars as Python ones.
 """
 
 import re
@@ -127,6 +127,8 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, tuple):
         return tuple(_plain(item) for item in value)
+    if isinstance(value, set):
+        return {_plain(item) for item in value}
     if isinstance(value, dict):
         return {_plain(key): _plain(item) for key, item in value.items()}
     if isinstance(value, type | types.FunctionType | np.ufunc):

@@ -2,8 +2,9 @@
 
 import io
 import json
+import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -17,15 +18,6 @@ from .zips import Zip
 Node = dict[str, Any]
 
 _NEWEST_PROTOCOL = 2
-_KEY_TYPES: dict[str, Callable[[str], Any]] = {
-    "int": int,
-    "int32": int,
-    "int64": int,
-    "float": float,
-    "float64": float,
-    "bool": "true".__eq__,
-    "bool_": "true".__eq__,
-}
 
 
 class Skops:
@@ -55,6 +47,8 @@ class Skops:
                 return [self.decode(item) for item in node["content"]]
             case "TupleNode":
                 return tuple(self.decode(item) for item in node["content"])
+            case "SetNode":
+                return {self.decode(item) for item in node["content"]}
             case "DictNode":
                 return self._dict(node)
             case "NdArrayNode" if node["type"] == "json":
@@ -113,7 +107,7 @@ class Skops:
     def _dict(self, node: Node) -> dict[Any, Any]:
         types = [item["__class__"] for item in node["key_types"]["content"]]
         return {
-            _KEY_TYPES.get(kind, str)(key): self.decode(item)
+            _key(kind, key): self.decode(item)
             for kind, (key, item) in zip(types, node["content"].items(), strict=True)
         }
 
@@ -144,6 +138,17 @@ class Stored(State):
 
     def revive(self) -> Any:
         return self._file.revive(self._node)
+
+
+def _key(kind: str, text: str) -> Any:
+    """JSON made every dict key a string. ``kind`` is the name of its Python or NumPy type."""
+    if re.fullmatch(r"u?(int\d*|intc|longlong)", kind):
+        return int(text)
+    if kind in ("float", "float16", "float32", "float64"):
+        return float(text)
+    if kind in ("bool", "bool_"):
+        return text == "true"
+    return None if kind == "NoneType" else text
 
 
 def _json(text: str) -> Any:

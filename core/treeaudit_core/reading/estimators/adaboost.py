@@ -72,8 +72,9 @@ def read_adaboost(state: State, incoming: StepInput) -> ParsedEstimator:
         raise ValueError("its weights do not match its members")
     predictor: WeightedVote | WeightedMedian | None = None
     if ensemble and classes:
-        version = state["_sklearn_version"]
-        votes_against = state.version >= (1, 3) and version != "1.3.0"
+        # imbalanced-learn's subclass stores no version, but its members do.
+        writer = state if "_sklearn_version" in state else state["estimators_"][0]
+        votes_against = writer.version >= (1, 3) and writer["_sklearn_version"] != "1.3.0"
         is_real = state.get("algorithm") == "SAMME.R"
         predictor = WeightedVote(ensemble, weights, is_real, votes_against)
     elif ensemble:
