@@ -8,7 +8,7 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from .limits import Budget, Limits
 
@@ -89,3 +89,37 @@ class TableOptions(Options):
     """The decimal mark, for a table whose numbers could be read either way."""
     empty_rows: Literal["skip", "keep"] = "skip"
     """`keep` takes a row of empty cells for a case with every value missing."""
+    encoding: str = Field(default="utf-8", min_length=1, max_length=40)
+    """A text table's encoding, such as `cp1252` or `utf-16`. It is never guessed."""
+
+
+def _as_text(label: object) -> object:
+    """A class is named in text, as in a query string, though Python callers may pass a number."""
+    label = label.item() if hasattr(label, "item") else label  # from `classes_`, it is NumPy's
+    return str(label) if isinstance(label, int | float) else label
+
+
+class RowOptions(TableOptions):
+    """How rows are named, and how their probabilities become decisions."""
+
+    id_column: ColumnName = None
+    """The column that names the rows. Reports then give each row's `id` beside its position."""
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    """Decide `positive` when its probability is at least this. By default, as the model does."""
+    positive: Annotated[str | None, Field(max_length=1000), BeforeValidator(_as_text)] = None
+    """Of two classes, the one that `threshold` and probabilities are for. By default the last."""
+
+
+class RefitOptions(RowOptions, StructureOptions):
+    """How the model was fitted, and how it is fitted again."""
+
+    target: ColumnName = None
+    """The label column of `training`. Needed unless it is the only spare column."""
+    n_refits: Annotated[Count, Field(ge=2)] = 100
+    """How often the model is fitted again, each time on a bootstrap sample of `training`."""
+    seed: Count = 0
+    """The same seed gives the same report."""
+    weight_column: ColumnName = None
+    """The sample weights that the model was fitted with. They also weight performance."""
+    group_column: ColumnName = None
+    """Rows with the same value here, such as one customer's, are resampled together."""

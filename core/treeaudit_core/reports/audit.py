@@ -27,7 +27,7 @@ class InputHash(Documented):
 class Provenance(Documented):
     inputs: list[InputHash]
     versions: dict[str, str]
-    options: dict[str, str | int | None]
+    options: dict[str, str | int | float | None]
 
 
 class AuditReport(Documented):

@@ -1,19 +1,15 @@
 """The audit: one model in, a verdict out."""
 
-from typing import Annotated
-
 from pydantic import Field
 
 from ...options import (
     ColumnName,
-    Count,
     Inputs,
     ModelInput,
     PolicyInput,
+    RefitOptions,
     Resources,
-    StructureOptions,
     TableInput,
-    TableOptions,
 )
 from ...reports.audit import AuditReport
 from ..analysis import Analysis
@@ -32,13 +28,11 @@ class AuditInputs(Inputs):
     """Checks on the report's figures, in YAML or JSON."""
 
 
-class AuditOptions(TableOptions, StructureOptions):
-    target: ColumnName = None
-    """The label column of `training`. Needed unless it is the only spare column."""
-    n_refits: Annotated[Count, Field(ge=2)] = 100
-    """How often the model is fitted again, each time on a bootstrap sample of `training`."""
-    seed: Count = 0
-    """The same seed gives the same report."""
+class AuditOptions(RefitOptions):
+    offset_column: ColumnName = None
+    """XGBoost's `base_margin` or LightGBM's `init_score`, such as the log of exposure."""
+    segment_column: ColumnName = None
+    """Also gives the main figures for each of its values, such as a region or a quarter."""
 
 
 def _run(inputs: AuditInputs, options: AuditOptions, resources: Resources) -> AuditReport:

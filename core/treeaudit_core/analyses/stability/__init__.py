@@ -7,9 +7,9 @@ from ...options import (
     Limited,
     ModelsInput,
     Resources,
+    RowOptions,
     StructureOptions,
     TableInput,
-    TableOptions,
 )
 from ...reports.stability import StabilityReport
 from ..analysis import Analysis
@@ -22,7 +22,7 @@ class StabilityInputs(Inputs):
     """Cases, as CSV, TSV, JSON, JSON Lines, Parquet or xlsx."""
 
 
-class StabilityOptions(TableOptions, StructureOptions):
+class StabilityOptions(RowOptions, StructureOptions):
     pass
 
 

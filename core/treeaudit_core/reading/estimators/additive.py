@@ -24,7 +24,8 @@ LINKS: dict[str, Callable[[Floats], Floats]] = {
 
 @dataclass(frozen=True)
 class Additive:
-    start: Array  # one margin per group. Its dtype is the one in which the library adds.
+    # One margin per group, or per group and row. Its dtype is the one in which the library adds.
+    start: Array
     groups: Ints  # the margin to which each tree adds
     rates: Floats  # per tree
     link: str
@@ -47,7 +48,8 @@ class Additive:
 
     def __call__(self, trees: Trees, leaves: Ints) -> Prediction:
         dtype = self.start.dtype
-        sums = np.repeat(self.start[:, None], leaves.shape[1], axis=1)
+        sums = np.empty((len(self.start), leaves.shape[1]), dtype)
+        sums[:] = self.start.reshape(len(sums), -1)
         values = trees.values[:, 0, 0]
         for group, rate, reached in zip(self.groups, self.rates, leaves, strict=True):
             sums[group] += (rate * values[reached]).astype(dtype, copy=False)
@@ -84,6 +86,11 @@ def boosted(
             raise ValueError("its trees, classes and starting values do not match")
     task: Task = "classification" if classes else "regression"
     return ParsedEstimator(
-        sources, tuple(features), task, classes, predictor,
-        is_boosted=True, sees_every_row=sees_every_row,
-    )  # fmt: skip
+        sources,
+        tuple(features),
+        task,
+        classes,
+        predictor,
+        is_boosted=True,
+        sees_every_row=sees_every_row,
+    )
