@@ -1,6 +1,17 @@
-"""Bootstrap refits of a whole procedure, by the libraries themselves."""
+"""Bootstrap refits of a model's whole procedure."""
 
-from .resamples import refit
+from .observations import Observations, observe
+from .resamples import Resamples, resample
 from .templates import CannotRefit, EstimatorTemplate, template_of
+from .training_data import TrainingData
 
-__all__ = ["CannotRefit", "EstimatorTemplate", "refit", "template_of"]
+__all__ = [
+    "CannotRefit",
+    "EstimatorTemplate",
+    "Observations",
+    "Resamples",
+    "TrainingData",
+    "observe",
+    "resample",
+    "template_of",
+]

@@ -10,7 +10,7 @@ from ...model.model import Model
 from ...options import Resources
 from ...policy import judge, read_policy
 from ...reading.batches import Loaded, hash_of, open_batch, spelled_alike
-from ...refit import CannotRefit, EstimatorTemplate, refit, template_of
+from ...refit import CannotRefit, EstimatorTemplate, TrainingData, observe, resample, template_of
 from ...reports.audit import AuditReport, InputHash
 from ...reports.common import Note, note
 from ..common import (
@@ -30,8 +30,8 @@ _LIBRARIES = ("treeaudit", "scikit-learn", "numpy")
 
 def audit_report(inputs: AuditInputs, asked: AuditOptions, resources: Resources) -> AuditReport:
     model, training, rows, champion, policy = dict(inputs).values()
-    target, n_refits, seed, max_depth = asked.target, asked.n_refits, asked.seed, asked.max_depth
-    workers, progress, options = resources.workers, resources.progress, asked.model_dump()
+    target, n_refits, max_depth = asked.target, asked.n_refits, asked.max_depth
+    options = asked.model_dump()
     budget, by_source = resources.budget(), asked.by_source
     budget.check("max_refits", n_refits)
     given = {"training": training, "rows": rows, "policy": policy}
@@ -62,10 +62,9 @@ def audit_report(inputs: AuditInputs, asked: AuditOptions, resources: Resources)
         options["target"] = tables.training.target
         notes += tables.training.notes + template.notes + training_notes(models[0], tables.training)
         try:
-            refits = refit(
-                models[0], template, tables.training, budget,
-                count=n_refits, seed=seed, workers=workers, progress=progress,
-            )  # fmt: skip
+            observed = observe(models[0], tables.training)
+            data = TrainingData(models[0], template, tables.training, observed)
+            refits = resample(data, asked, budget, resources).models
         except CannotRefit as reason:
             notes.append(_cannot_refit(str(reason)))
         else:

@@ -1,0 +1,15 @@
+"""What a way of fitting refits must offer."""
+
+from collections.abc import Generator, Sequence
+from typing import Protocol
+
+from ...model.model import Model
+from ..samples import Sample
+
+
+class Backend(Protocol):
+    def fit(self, samples: Sequence[Sample]) -> Generator[Model, None, None]:
+        """A model for each sample, in order. Closing the generator stops the work."""
+
+    def describe(self) -> tuple[str, str]:
+        """The name of what fitted the models, and a sentence on why. Ask after fitting."""

@@ -1,0 +1,85 @@
+"""Refits by the model's own library, each in a forked process."""
+
+import copy
+import multiprocessing
+from collections.abc import Generator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...errors import InputError, LimitError
+from ...limits import Budget, Limits
+from ...memo import Memo
+from ...model.model import Model
+from ...parent_watch import exit_with_parent
+from ...reading.estimators.assemble import read_model
+from ...reading.state import Live
+from ...reading.steps.opaque import quietly
+from ..samples import Sample
+from ..templates import CannotRefit
+from ..training_data import TrainingData
+
+
+@dataclass(frozen=True)
+class LibraryBackend:
+    data: TrainingData
+    limits: Limits
+    workers: int
+
+    def describe(self) -> tuple[str, str]:
+        return "library", "The model's own library fitted every refit."
+
+    def fit(self, samples: Sequence[Sample]) -> Generator[Model, None, None]:
+        from threadpoolctl import threadpool_limits
+
+        workers = min(self.workers, len(samples))
+        self.data.inputs, self.data.labels  # noqa: B018 - made once, for the children to inherit
+        # One thread each: sums then round alike, and OpenMP is safe after a fork.
+        with threadpool_limits(1):
+            if workers < 2 or "fork" not in multiprocessing.get_all_start_methods():
+                yield from map(self.fit_one, samples)
+                return
+            forking = multiprocessing.get_context("fork")
+            pool = ProcessPoolExecutor(workers, forking, _start_child, (self, samples))
+            try:
+                yield from pool.map(_fit_inherited, range(len(samples)))
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def fit_one(self, sample: Sample) -> Model:
+        data, rows = self.data, sample.rows()
+        inputs = data.inputs.take(rows, axis=0)
+        inputs = inputs.reset_index(drop=True) if hasattr(inputs, "iloc") else inputs
+        labels, weights, offsets = (
+            None if column is None else column[rows]
+            for column in (data.labels, data.weights, data.observations.offsets)
+        )
+        arguments = data.template.fit_arguments(weights, offsets)
+        generator = np.random.get_state()  # noqa: NPY002 - what random_state=None draws from
+        np.random.seed(sample.seed ^ 0x5EED)  # noqa: NPY002
+        try:
+            with quietly():
+                fitted = copy.deepcopy(data.template.estimator).fit(inputs, labels, **arguments)
+            return read_model("refit", Live(fitted), Budget(self.limits), Memo(), {})
+        except (MemoryError, LimitError):
+            raise
+        except Exception as error:  # the libraries raise many types
+            said = error.cause if isinstance(error, InputError) else str(error) or repr(error)
+            raise CannotRefit(f"a refit failed with {said.splitlines()[0][:300]!r}") from None
+        finally:
+            np.random.set_state(generator)  # noqa: NPY002
+
+
+_inherited: tuple[LibraryBackend, Sequence[Sample]]
+
+
+def _start_child(backend: LibraryBackend, samples: Sequence[Sample]) -> None:
+    global _inherited
+    _inherited = backend, samples
+    exit_with_parent()
+
+
+def _fit_inherited(index: int) -> Model:
+    backend, samples = _inherited
+    return backend.fit_one(samples[index])
