@@ -1,6 +1,5 @@
 """Refits by the model's own library, each in a forked process."""
 
-import copy
 import multiprocessing
 from collections.abc import Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -55,12 +54,11 @@ class LibraryBackend:
             None if column is None else column[rows]
             for column in (data.labels, data.weights, data.observations.offsets)
         )
-        arguments = data.template.fit_arguments(weights, offsets)
         generator = np.random.get_state()  # noqa: NPY002 - what random_state=None draws from
         np.random.seed(sample.seed ^ 0x5EED)  # noqa: NPY002
         try:
             with quietly():
-                fitted = copy.deepcopy(data.template.estimator).fit(inputs, labels, **arguments)
+                fitted = data.template.fit(inputs, labels, weights, offsets)
             return read_model("refit", Live(fitted), Budget(self.limits), Memo(), {})
         except (MemoryError, LimitError):
             raise
