@@ -67,7 +67,7 @@ def test_entries_of_lists_are_found_by_name_label_or_position():
         ("a: &a [1]\nb: *a", "invalid_policy", "aliases"),
         ("checks: !!python/object/apply:os.getpid []", "invalid_policy", "cannot be read"),
         ("{}", "invalid_policy", "checks nothing"),
-        ("policy.yaml", "invalid_policy", "policy=@"),
+        ("policy.yaml", "invalid_policy", "not its name"),
     ],
 )
 def test_a_doubtful_policy_is_refused_with_the_nearest_name(policy, code, words):
@@ -112,7 +112,7 @@ def test_a_message_never_rounds_a_value_across_its_limit():
     tree = DecisionTreeClassifier().fit([[0], [1], [2]], [0, 1, 0])  # leaves at depths 1, 2 and 2
     check = {"metric": "model.complexity.weighted_average_depth", "min": 1.668}
     message = verdict(tree, checks=[check])["checks"][0]["message"]
-    assert f"is {5 / 3}, below the minimum of 1.668" in message
+    assert message == "Average depth (per tree) is 1.667. The policy asks for at least 1.668."
 
 
 def test_a_forbidden_column_cannot_hide_in_the_estimator_that_a_booster_starts_from():

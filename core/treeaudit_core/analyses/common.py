@@ -25,19 +25,25 @@ def describe_model(loaded: Loaded, max_depth: int) -> ModelReport:
     measured = measure(model, max_depth)
     trees = list(measured.per_tree())
     n_features = len({model.features[index].name for index in model.used})
+    mean = measured.mean()
+    depth = mean["weighted_average_depth"]
     return {
         "name": model.name,
         "sha256": loaded.sha256(),
         "fingerprint": loaded.fingerprint(),
         "estimator": model.estimator,
+        "inner_estimator": model.inner_estimator or model.estimator,
+        "settings": model.settings,
         "task": model.task,
         "written_by": model.written_by,
         "n_trees": len(trees),
         "feature_names": model.feature_names,
-        "complexity": measured.mean(),
+        "complexity": mean,
         "totals": {
             "number_of_features": n_features,
             "number_of_rules": sum(tree["number_of_rules"] for tree in trees),
+            "greatest_depth": int(model.trees.depth.max()),
+            "tests_per_row": None if depth is None else depth * len(trees),
         },
         "trees": trees,
     }

@@ -1,6 +1,7 @@
-"""A policy's checks on an audit report, and the verdict that they give."""
+"""A policy's checks on a report, and the verdict that they give."""
 
+from .batches import check_size, summarise
 from .document import Policy, read_policy
-from .verdict import apart, judge
+from .verdict import apart, judge, judge_model
 
-__all__ = ["Policy", "apart", "judge", "read_policy"]
+__all__ = ["Policy", "apart", "check_size", "judge", "judge_model", "read_policy", "summarise"]

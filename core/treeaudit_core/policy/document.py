@@ -1,5 +1,7 @@
 """Read a policy. Anything doubtful is refused, since a check that is lost would pass."""
 
+from collections import Counter
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 import yaml
@@ -7,17 +9,19 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     FiniteFloat,
     ValidationError,
     model_validator,
 )
 
 from ..errors import InputError, about, quote, suggestion
-from ..files import File
+from ..files import File, as_file
 from ..limits import Budget
-from .metric_paths import known_paths, parse
+from ..reports.paths import Metric, known_paths, metric_at
 
 _MOST_BYTES = 2**17
+_TEXT_KEYS = ("name", "id", "description")
 
 
 def _not_boolean(value: Any) -> Any:
@@ -27,12 +31,15 @@ def _not_boolean(value: Any) -> Any:
 
 
 Bound = Annotated[FiniteFloat, BeforeValidator(_not_boolean)]
+Words = Annotated[str, Field(min_length=1, max_length=2000, coerce_numbers_to_str=True)]
 
 
 class Check(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    metric: str
+    id: Words | None = None
+    description: Words | None = None
+    metric: str = Field(max_length=1000)
     min: Bound | None = None
     max: Bound | None = None
     severity: Literal["fail", "warn"] = "fail"
@@ -45,12 +52,35 @@ class Check(BaseModel):
             raise ValueError("its min is above its max")
         return self
 
+    @cached_property
+    def path(self) -> Metric:
+        found = metric_at(self.metric)
+        if found is None:
+            raise InputError(
+                "unknown_metric",
+                f"The report has no number at {quote(self.metric)}.{_nearest_path(self.metric)}",
+            )
+        return found
+
 
 class Policy(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
+    name: Words | None = None
     checks: list[Check] = []
     forbidden_features: list[str] = []
+    allowed_features: list[str] = Field(default=[], min_length=1)
+
+    @model_validator(mode="after")
+    def _ids_differ(self) -> Self:
+        ids = Counter(check.id for check in self.checks if check.id)
+        if repeated := [name for name, count in ids.items() if count > 1]:
+            raise ValueError(f"more than one check has the id {quote(repeated[0])}")
+        return self
+
+    def __len__(self) -> int:
+        """The number of checks in its verdict."""
+        return len(self.checks) + len(self.forbidden_features) + bool(self.allowed_features)
 
 
 class _Loader(yaml.SafeLoader):
@@ -60,6 +90,10 @@ class _Loader(yaml.SafeLoader):
         return super().compose_node(parent, index)
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        for key, value in node.value:  # so that the id 4.10 does not become 4.1
+            is_text = key.value in _TEXT_KEYS and isinstance(value, yaml.ScalarNode)
+            if is_text and not value.tag.endswith(":null"):
+                value.tag = self.DEFAULT_SCALAR_TAG
         mapping = super().construct_mapping(node, deep)
         if len(mapping) < len(node.value):
             raise yaml.YAMLError(
@@ -73,7 +107,7 @@ def _invalid(cause: str) -> InputError:
         "invalid_policy",
         f"{cause} A policy is YAML or JSON like "
         "{checks: [{metric: model.complexity.number_of_rules, max: 32}], forbidden_features: [age]}"
-        ", sent with curl as -F policy=@policy.yaml.",
+        ".",
     )
 
 
@@ -84,16 +118,26 @@ def _parse(file: File, budget: Budget) -> Any:
         text = str(file.data, "utf-8-sig")
         # JSON is YAML, but for tabs.
         return yaml.load(text.replace("\t", " ") if text.lstrip()[:1] == "{" else text, _Loader)
-    except (yaml.YAMLError, ValueError, RecursionError, LookupError, AttributeError) as error:
+    except (
+        yaml.YAMLError,
+        ValueError,
+        RecursionError,
+        LookupError,
+        AttributeError,
+        TypeError,
+    ) as error:
         raise _invalid(
             f"The policy cannot be read: {' '.join(str(error).split())[:300]}."
         ) from None
 
 
 def read_policy(source: Any, budget: Budget) -> Policy:
-    """``source`` is a File, or the same content as a dict."""
+    """``source`` is a File, a path or bytes, or the same content as a dict."""
+    source = as_file(source, "policy") or source
     with about(source.name if isinstance(source, File) else "policy"):
         content = _parse(source, budget) if isinstance(source, File) else source
+        if isinstance(content, str):
+            raise _invalid(f"The policy is only {quote(content)}. Send the file, not its name.")
         try:
             policy = Policy.model_validate(content)
         except ValidationError as error:
@@ -105,18 +149,12 @@ def read_policy(source: Any, budget: Budget) -> Policy:
                 if first["type"] == "extra_forbidden"
                 else ""
             )
-            raise _invalid(
-                f"The policy is wrong at {quote(place)}: {first['msg']}.{hint}"
-            ) from None
-        if not policy.checks and not policy.forbidden_features:
+            cause = first["msg"].removeprefix("Value error, ")
+            raise _invalid(f"The policy is wrong at {quote(place)}: {cause}.{hint}") from None
+        if not len(policy):
             raise _invalid("The policy checks nothing.")
         for check in policy.checks:
-            if parse(check.metric) is None:
-                raise InputError(
-                    "unknown_metric",
-                    f"The report has no number at {quote(check.metric)}."
-                    f"{_nearest_path(check.metric)}",
-                )
+            _ = check.path  # refused now, before any work is done
         return policy
 
 

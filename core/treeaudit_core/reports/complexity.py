@@ -1,38 +1,75 @@
 """The complexity report."""
 
+from typing import Annotated
+
+from pydantic import JsonValue
+
 from .common import Documented, Failure, Note, Task
+from .figures import Figure, Section
+from .verdict import BatchVerdict, Verdict
+
+_FEATURES = Figure(
+    "Number of features", "count", "How many features are tested. Each one-hot column is one."
+)
+_RULES = Figure("Number of rules", "count", "How many leaves there are. Each is one rule.")
 
 
 class _Averages(Documented):
-    weighted_average_depth: float | None
-    """Tests that the average training row passes through."""
-    weighted_average_explanation_size: float | None
-    """The same, counting each (feature, side) once."""
-    weighted_gini: float | None
-    """Gini impurity of the leaves. Null unless the trees classify."""
-    depth_variance: float
-    """Population variance of the leaf depths."""
+    weighted_average_depth: Annotated[
+        float | None,
+        Figure("Average depth", "number", "How many tests the average training row passes."),
+    ]
+    weighted_average_explanation_size: Annotated[
+        float | None,
+        Figure(
+            "Explanation size",
+            "number",
+            "How many of those tests must be read, counting each feature and side once.",
+        ),
+    ]
+    weighted_gini: Annotated[
+        float | None,
+        Figure(
+            "Leaf Gini",
+            "number",
+            "How mixed the classes in a leaf are, from 0 for pure. Null unless the trees classify.",
+        ),
+    ]
+    depth_variance: Annotated[
+        float,
+        Figure(
+            "Depth variance",
+            "number",
+            "How much the rules differ in length: the population variance of the leaf depths.",
+        ),
+    ]
 
 
 class Complexity(_Averages):
     """The mean over a model's trees."""
 
-    number_of_features: float
-    number_of_rules: float
+    number_of_features: Annotated[float, _FEATURES]
+    number_of_rules: Annotated[float, _RULES]
 
 
 class TreeReport(_Averages):
-    number_of_features: int
-    number_of_rules: int
-    split_features: dict[str, int]
-    """Splits per feature, down to `max_depth`."""
+    number_of_features: Annotated[int, _FEATURES]
+    number_of_rules: Annotated[int, _RULES]
+    split_features: Annotated[
+        dict[str, int], Figure("Top splits", "count", "Splits per feature, down to `max_depth`.")
+    ]
 
 
 class Totals(Documented):
-    number_of_features: int
-    """Features that any tree tests."""
-    number_of_rules: int
-    """Leaves of all trees."""
+    number_of_features: Annotated[int, _FEATURES]
+    number_of_rules: Annotated[int, _RULES]
+    greatest_depth: Annotated[
+        int, Figure("Greatest depth", "count", "How many tests the longest rule of any tree has.")
+    ]
+    tests_per_row: Annotated[
+        float | None,
+        Figure("Tests per row", "number", "The average depths of all the trees, added up."),
+    ]
 
 
 class ModelReport(Documented):
@@ -42,20 +79,35 @@ class ModelReport(Documented):
     fingerprint: str
     """Of the fitted content, so it survives saving the model again."""
     estimator: str
+    inner_estimator: str
+    """The class that holds the trees, inside any pipelines and wrappers."""
+    settings: Annotated[
+        dict[str, JsonValue],
+        Section("Settings", "The hyperparameters of `inner_estimator`, as the file states them."),
+    ]
     task: Task
     written_by: dict[str, str]
     """Library versions, as the file states them."""
-    n_trees: int
+    n_trees: Annotated[int, Figure("Number of trees", "count", "How many trees the model has.")]
     feature_names: list[str]
     """The columns that the final estimator receives."""
-    complexity: Complexity
-    totals: Totals
-    trees: list[TreeReport]
+    complexity: Annotated[Complexity, Section("Per tree", "The mean over the model's trees.")]
+    totals: Annotated[Totals, Section("Whole model", "All its trees together.")]
+    trees: Annotated[list[TreeReport], Section("Trees", "Each tree, in the model's own order.")]
+
+
+class JudgedModel(ModelReport):
+    verdict: Verdict | None
+    """Null without a `policy`."""
 
 
 class ComplexityReport(Documented):
-    max_depth: int
-    models: list[ModelReport]
+    verdict: BatchVerdict | None
+    """Null without a `policy`."""
+    max_depth: Annotated[
+        int, Figure("Depth counted", "count", "The deepest splits in `split_features`.")
+    ]
+    models: list[JudgedModel]
     errors: list[Failure]
     """The files left out under `on_error=skip`."""
     notes: list[Note]

@@ -27,7 +27,7 @@ from tests.support.samples import (
     small_tree,
 )
 from treeaudit_core import Limits, audit
-from treeaudit_core.policy.metric_paths import look_up, parse
+from treeaudit_core.reports.paths import value_at
 
 X, Y = numbers()
 TRAINING = pd.DataFrame(X).add_prefix("x").assign(y=Y)
@@ -277,4 +277,4 @@ def test_each_finding_quotes_the_figure_at_its_path_and_the_worst_come_first():
     assert levels[0] == "problem"
     assert levels == sorted(levels, key=["problem", "caution", "info"].index)
     for finding in report["findings"]:
-        assert look_up(report, parse(finding["metric"])) == finding["value"]
+        assert value_at(report, finding["metric"]) == finding["value"]

@@ -79,6 +79,8 @@ def test_a_forest_agrees_with_holisticai_and_sums_its_trees():
     assert report["totals"] == {
         "number_of_features": 5,
         "number_of_rules": sum(t.n_leaves for t in trees),
+        "greatest_depth": max(t.max_depth for t in trees),
+        "tests_per_row": pytest.approx(sum(map(holistic.weighted_average_depth, trees))),
     }
 
 

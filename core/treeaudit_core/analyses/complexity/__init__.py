@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ...options import DepthOptions, Inputs, Limited, ModelsInput, Resources
+from ...options import DepthOptions, Inputs, Limited, ModelsInput, PolicyInput, Resources
 from ...reports.complexity import ComplexityReport
 from ..analysis import Analysis
 
@@ -12,6 +12,8 @@ from ..analysis import Analysis
 class ComplexityInputs(Inputs):
     models: ModelsInput = Field(kw_only=False)
     """`.skops` files, or zips or tars of them."""
+    policy: PolicyInput = None
+    """Checks in YAML or JSON, which give each model a verdict."""
 
 
 class ComplexityOptions(DepthOptions):
@@ -28,7 +30,10 @@ def _run(
 
 
 class _Call(Limited, ComplexityOptions, ComplexityInputs):
-    """``models`` is a path, bytes, a File or a fitted estimator, or a list of those."""
+    """``models`` is a path, bytes, a File or a fitted estimator, or a list of those.
+
+    The policy may also be a dict.
+    """
 
 
 COMPLEXITY = Analysis(

@@ -1,9 +1,10 @@
 """The complexity report."""
 
 from ...options import Resources
+from ...policy import check_size, judge_model, read_policy, summarise
 from ...reading.batches import open_batch
 from ...reports.common import note
-from ...reports.complexity import ComplexityReport
+from ...reports.complexity import ComplexityReport, JudgedModel
 from ..common import complexity_notes, describe_model, merge_notes
 from . import ComplexityInputs, ComplexityOptions
 
@@ -11,19 +12,29 @@ from . import ComplexityInputs, ComplexityOptions
 def complexity_report(
     inputs: ComplexityInputs, options: ComplexityOptions, resources: Resources
 ) -> ComplexityReport:
-    batch = open_batch(inputs.models, resources.budget())
-    reports, notes = [], []
+    budget = resources.budget()
+    policy = None if inputs.policy is None else read_policy(inputs.policy, budget)
+    batch = open_batch(inputs.models, budget)
+    if policy:
+        check_size(policy, len(batch), budget)
+    reports: list[JudgedModel] = []
+    notes = []
     for loaded in batch.read():  # one model in memory at a time
-        reports.append(describe_model(loaded, options.max_depth))
-        notes.append((loaded.model.name, complexity_notes(loaded.model, reports[-1])))
+        report = describe_model(loaded, options.max_depth)
+        verdict = judge_model(policy, report, loaded.model) if policy else None
+        reports.append({**report, "verdict": verdict})
+        notes.append((loaded.model.name, complexity_notes(loaded.model, report)))
     if options.on_error == "fail":
         batch.raise_errors()
     elif batch.errors:
         message = f"{len(batch.errors)} of {len(batch)} files were skipped: see `errors`."
         batch.notes.append(note("files_skipped", message))
+    errors = [error.as_failure() for error in batch.errors]
+    verdicts = [(one["name"], one["verdict"]) for one in reports if one["verdict"]]
     return {
+        "verdict": summarise(policy, verdicts, errors) if policy else None,
         "max_depth": options.max_depth,
         "models": reports,
-        "errors": [error.as_failure() for error in batch.errors],
+        "errors": errors,
         "notes": batch.notes + merge_notes(notes),
     }

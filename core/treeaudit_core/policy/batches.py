@@ -1,0 +1,82 @@
+"""One policy on many models: which of them need attention?"""
+
+from collections.abc import Sequence
+
+from ..errors import listing
+from ..limits import Budget
+from ..reports.common import Failure
+from ..reports.verdict import BatchVerdict, CheckResult, CheckSummary, Verdict
+from .document import Policy
+from .verdict import worst
+
+_MOST_RESULTS = 500_000
+
+
+def check_size(policy: Policy, n_models: int, budget: Budget) -> None:
+    if len(policy) * n_models > _MOST_RESULTS:
+        raise budget.refusal(
+            f"{len(policy):,} checks on {n_models:,} models is over the limit of "
+            f"{_MOST_RESULTS:,} results. Send fewer models at a time."
+        )
+
+
+def summarise(
+    policy: Policy, verdicts: Sequence[tuple[str, Verdict]], skipped: Sequence[Failure]
+) -> BatchVerdict:
+    """A house policy also checks refits, and no model passes those here. That alone is no fault
+    of a model, so the models that only lack an audit are listed apart.
+    """
+    needs_audit = [check.path.steps[0].key != "model" for check in policy.checks]
+    needs_audit += [False] * (len(policy) - len(needs_audit))
+    failing, warned, open_ended = [], [], []
+    for name, verdict in verdicts:
+        pairs = zip(verdict["checks"], needs_audit, strict=True)
+        own = worst(check["result"] for check, is_open in pairs if not is_open)
+        if own != "pass":
+            (failing if own == "fail" else warned).append(name)
+        elif verdict["status"] != "pass":
+            open_ended.append(name)
+    names = [name for name, _ in verdicts]
+    by_check = zip(*(verdict["checks"] for _, verdict in verdicts), strict=True)
+    attention = [*failing, *(failure["file"] or "" for failure in skipped), *warned]
+    n_passed = len(verdicts) - len(failing) - len(warned) - len(open_ended)
+    message = f"Models that pass: {n_passed:,} of {len(verdicts) + len(skipped):,}."
+    if attention:
+        message += f" In need of attention: {listing(attention)}."
+    if skipped:
+        message += f" Files that could not be read, and so were not checked: {len(skipped):,}."
+    if open_ended:
+        message += f" Waiting only for checks that need an audit: {len(open_ended):,}."
+    return {
+        "status": "fail" if skipped else worst(verdict["status"] for _, verdict in verdicts),
+        "name": policy.name,
+        "message": message,
+        "n_passed": n_passed,
+        "need_attention": attention,
+        "need_audit": open_ended,
+        "checks": [
+            _across(results, names, is_open)
+            for results, is_open in zip(by_check, needs_audit, strict=False)
+        ],
+    }
+
+
+def _across(results: Sequence[CheckResult], names: list[str], needs_audit: bool) -> CheckSummary:
+    first = results[0]
+    missed = [name for name, own in zip(names, results, strict=True) if own["result"] != "pass"]
+    title = first["id"] or first["metric"]
+    if needs_audit:
+        message = first["message"]
+    elif missed:
+        message = f"{title} is not met by {len(missed):,} of {len(names):,}: {listing(missed)}."
+    else:
+        message = f"{title} is met by every model."
+    return {
+        "id": first["id"],
+        "description": first["description"],
+        "metric": first["metric"],
+        "result": worst(own["result"] for own in results),
+        "needs_audit": needs_audit,
+        "n_passed": len(names) - len(missed),
+        "message": message,
+    }

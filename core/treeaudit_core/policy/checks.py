@@ -1,0 +1,93 @@
+"""A check on one figure of a report. A check that cannot be evaluated does not pass."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from ..errors import listing, quote
+from ..reports.figures import format_limit
+from ..reports.paths import EVERY, Metric, Reading, entries
+from ..reports.verdict import CheckResult, Result
+from .document import Check
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A report, and how it came about."""
+
+    report: Mapping[str, object]
+    given: Collection[str] = ()  # the inputs that were sent and the options that were set
+    is_audit: bool = True
+    refits_differ: bool = False
+
+
+def evaluate(check: Check, evidence: Evidence) -> CheckResult:
+    metric = check.path
+    reading = max(metric.read(evidence.report), key=lambda one: _badness(check, one))
+    value, needs = reading.value, []
+    result: Result = check.severity
+    if value is None:
+        needs = [name for name in metric.needs if name not in evidence.given]
+        message = f"{metric.name(reading)} cannot be evaluated. {_why(reading, needs, evidence)}"
+    elif evidence.refits_differ and metric.from_refits:
+        message = (
+            f"{metric.name(reading)} cannot be relied on, so this check cannot pass. It rests on "
+            "refits, and a refit on the whole training table does not reproduce this model: see "
+            "`reproduction`."
+        )
+    else:
+        result = result if _excess(check, value) > 0 else "pass"
+        message = f"{metric.sentence(reading, check.min, check.max)} {_demand(check, metric)}"
+    return {
+        "id": check.id,
+        "description": check.description,
+        "metric": check.metric,
+        "value": value,
+        "min": check.min,
+        "max": check.max,
+        "severity": check.severity,
+        "result": result,
+        "needs": needs,
+        "message": message,
+    }
+
+
+def _excess(check: Check, value: float) -> float:
+    """How far a value lies outside the limits. Inside them, it is 0 or less."""
+    below = [] if check.min is None else [check.min - value]
+    above = [] if check.max is None else [value - check.max]
+    return max(below + above)
+
+
+def _badness(check: Check, reading: Reading) -> tuple[int, float]:
+    """Of several entries, one that misses says most, and then one that has no value."""
+    if reading.value is None:
+        return 1, 0
+    excess = _excess(check, reading.value)
+    return 2 if excess > 0 else 0, excess
+
+
+def _demand(check: Check, metric: Metric) -> str:
+    unit = metric.figure.unit
+    if unit == "flag":
+        allowed = [word for n, word in enumerate(("no", "yes")) if _excess(check, n) <= 0]
+        return f"The policy asks for {' or '.join(allowed) or 'neither yes nor no'}."
+    low, high = (None if x is None else format_limit(x, unit) for x in (check.min, check.max))
+    if low and high:
+        return f"The policy asks for {low if low == high else f'{low} to {high}'}."
+    return f"The policy asks for at least {low}." if low else f"The policy allows at most {high}."
+
+
+def _why(reading: Reading, needs: list[str], evidence: Evidence) -> str:
+    wanted = " and ".join(f"`{name}`" for name in needs)
+    if not evidence.is_audit and not reading.reached:
+        return f"It needs an audit of this model{f', with {wanted}' if needs else ''}."
+    if needs:
+        return f"It needs {wanted}."
+    if reading.reached == len(reading.steps):
+        return "It is not a number for this model."
+    step, names = reading.steps[reading.reached], entries(reading.holder)
+    if step.kind == "entry" and step.key not in names:
+        if step.key == EVERY or not names:
+            return "The list is empty."
+        return f"There is no {quote(step.key)}, only {listing(names)}."
+    return "It is not defined for this model and these inputs: see `notes`."

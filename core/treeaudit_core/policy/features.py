@@ -1,0 +1,100 @@
+"""Checks on the raw columns that a model's splits depend on."""
+
+from collections import defaultdict
+from difflib import get_close_matches
+
+from ..errors import listing, quote
+from ..model.features import Feature
+from ..model.model import Model
+from ..reading.tables.header import plain
+from ..reports.verdict import CheckResult, Result
+
+_UNTRACEABLE = "cannot be checked: the splits do not trace back to named columns."
+
+
+class ColumnUse:
+    """Which raw columns a model's predictions depend on."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._columns = {column.name for column in model.columns}
+        self._plain_columns = set(map(plain, self._columns))
+        self._is_traced = True
+        self._tested: set[str] = set()
+        self._beside: set[str] = set()  # the columns that a part which is not a tree receives
+        self._features_of: dict[str, list[int]] = defaultdict(list)
+        for index in model.used:
+            feature = model.features[index]
+            origins = self._origins(feature)
+            self._tested |= origins
+            for name in set(map(plain, [feature.name, *origins])):
+                self._features_of[name].append(index)
+        for feature in model.beside_trees:
+            self._beside |= self._origins(feature)
+
+    def _origins(self, feature: Feature) -> frozenset[str]:
+        origins = feature.column.origins()
+        self._is_traced &= origins is not None
+        return origins or frozenset()
+
+    def forbidden(self, name: str) -> CheckResult:
+        """The value is the number of splits that depend on the column."""
+        model, wanted, metric = self._model, plain(name), f"forbidden_features.{name}"
+        if used := self._features_of.get(wanted):
+            splits = int(model.split_counts[used].sum())
+            through = [model.features[index].name for index in used]
+            is_direct = list(map(plain, through)) == [wanted]
+            via = "" if is_direct else f", through {listing(through, 4)}"
+            how = f"{splits:,} of the splits depend on it{via}"
+            return _result(metric, splits, "fail", f"{quote(name)} is forbidden, and {how}.")
+        if not self._is_traced or not (model.has_names or wanted in self._columns):
+            return _result(metric, None, "fail", f"{quote(name)} {_UNTRACEABLE}")
+        beside = self._beside | {feature.name for feature in model.beside_trees}
+        if wanted in map(plain, beside):
+            why = "a part of the model that is not a tree receives it"
+            return _result(metric, None, "fail", f"{quote(name)} cannot be checked: {why}.")
+        if wanted in self._plain_columns:
+            return _result(metric, 0, "pass", f"No split depends on {quote(name)}.")
+        message = f"The model has no column {quote(name)}"
+        if similar := _similar(wanted, self._tested | beside):
+            return _result(metric, 0, "warn", f"{message}, but it tests {listing(similar, 4)}.")
+        if unused := _similar(wanted, self._columns):
+            message += f". It takes {listing(unused, 4)}, on which no split depends"
+        return _result(metric, 0, "pass", f"{message}.")
+
+    def allowed(self, names: list[str]) -> CheckResult:
+        """The value is the number of columns that the model depends on and the list lacks."""
+        metric, permitted = "allowed_features", set(map(plain, names))
+        others = sorted(c for c in self._tested | self._beside if plain(c) not in permitted)
+        is_named = self._model.has_names or not permitted.isdisjoint(self._columns)
+        if others and is_named:
+            message = f"The model depends on {listing(others)}, which the policy does not allow."
+            return _result(metric, len(others), "fail", message)
+        if others or not self._is_traced:
+            return _result(metric, None, "fail", f"The allowed features {_UNTRACEABLE}")
+        return _result(metric, 0, "pass", "The model depends on allowed columns only.")
+
+
+def _result(metric: str, value: int | None, result: Result, message: str) -> CheckResult:
+    return {
+        "id": None,
+        "description": None,
+        "metric": metric,
+        "value": value,
+        "min": None,
+        "max": 0,
+        "severity": "fail",
+        "result": result,
+        "needs": [],
+        "message": message,
+    }
+
+
+def _similar(wanted: str, columns: set[str]) -> list[str]:
+    """A misspelling, or a column made from it before fitting, as "sex_male" is from "sex"."""
+    return [
+        column
+        for column in sorted(columns)
+        if f" {wanted} " in f" {plain(column)} "
+        or get_close_matches(wanted, [plain(column)], 1, 0.8)
+    ]
