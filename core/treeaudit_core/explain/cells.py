@@ -20,7 +20,7 @@ from ..reports.explanations import Condition
 from .conditions.regions import HIGHEST, LOWEST, Edge, Region
 from .conditions.tracing import trace_categories, trace_numbers
 from .conditions.wording import describe
-from .slivers import find_slivers
+from .slivers import find_inhabited, find_slivers
 
 Runs = Sequence[int]  # start, stop, start, stop and so on, ascending
 
@@ -51,7 +51,6 @@ class Cells:
         tested = [own.feature for own in splits]
         self.labels = labels = _labels([f for own in features for f in own], tested)
         self._edges: list[Edge] = []
-        self.slivers: list[float] = []  # the cut point at each one that was left out
         if labels is None:
             traced = [trace_numbers(trees, nodes, feature) for trees, feature, nodes in splits]
             regions = [side for own in traced for sides in own for side in sides]
@@ -66,10 +65,15 @@ class Cells:
             accepted = [_accepted_categories(own, labels) for own in features]
         kept = np.logical_and.reduce(accepted)
         self.refused_by_some = bool((np.logical_or.reduce(accepted) & ~kept).any())
+        slivers = np.zeros(len(kept), np.bool_)
+        self.ignored: list[float] = []  # the cut point at each sliver that was left out
         if labels is None and seen is not None:
-            slivers = find_slivers(self._edges, tested, seen)
-            self.slivers = [self._edges[index].shown for index in np.flatnonzero(slivers)]
-            kept[:-1] &= ~slivers
+            slivers[:-1] = find_slivers(self._edges, tested)
+            if slivers.any():
+                empty = np.flatnonzero(slivers[:-1] & ~find_inhabited(self._edges, seen))
+                self.ignored = [self._edges[index].shown for index in empty]
+                kept[empty] = False
+        self._is_sliver: list[bool] = slivers[kept].tolist()
         self._kept: list[int] = np.flatnonzero(kept).tolist()
         self._missing = len(kept) - 1
         self.count = len(self._kept)
@@ -85,6 +89,11 @@ class Cells:
     def reads_as_one(self, runs: Runs) -> bool:
         """Whether these cells are one interval or one list of categories, missing apart."""
         return self.labels is not None or len(self._without_missing(runs)) <= 1
+
+    def is_on_a_cut(self, runs: Runs) -> bool:
+        """Whether these cells hold only values that rounding puts on one side or the other."""
+        pairs = zip(runs[::2], runs[1::2], strict=True)
+        return all(self._is_sliver[cell] for start, stop in pairs for cell in range(start, stop))
 
     def condition(self, runs: Runs) -> Condition:
         kept, pairs = self._kept, self._without_missing(runs)

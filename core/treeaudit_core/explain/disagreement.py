@@ -48,8 +48,10 @@ class Disagreement:
             for pair in (order if is_merged else order[:most_listed])
         ]
         if is_merged:
-            found = sorted(_merged(found, boxes.columns), key=lambda one: (-one.rows, -one.share))
+            found = _merged(found, boxes.columns)
             count = len(found)
+        # The trees' counts overrate a box that is a single value wide.
+        found.sort(key=lambda one: (-one.rows, self.is_on_a_cut(one), -one.share))
         self.listed = found[:most_listed]
         self.count: int | None = count if is_whole else None
         self.rows = sum(rows.values())
@@ -64,6 +66,10 @@ class Disagreement:
         first, second = self._boxes.trees
         box = _restricted(self._boxes.box(pair), self._boxes.columns)
         return Difference(box, (first.decision[pair[0]], second.decision[pair[1]]), rows, share)
+
+    def is_on_a_cut(self, difference: Difference) -> bool:
+        columns = self._boxes.columns
+        return any(columns[column].is_on_a_cut(runs) for column, runs in difference.box.items())
 
     def conditions(self, difference: Difference) -> list[Condition]:
         columns = self._boxes.columns

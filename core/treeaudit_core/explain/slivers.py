@@ -17,8 +17,8 @@ _ROUNDING = 5e-7  # a few steps of float32
 _MOST_DIGITS = 5  # a cut with more lies in a column of measurements, where no number is special
 
 
-def find_slivers(edges: Sequence[Edge], tested: Sequence[Feature], seen: Floats) -> Mask:
-    """For each stretch between two edges, whether it is a sliver that holds no real value."""
+def find_slivers(edges: Sequence[Edge], tested: Sequence[Feature]) -> Mask:
+    """For each stretch between two edges, whether rounding can explain it."""
     slivers = np.zeros(len(edges) - 1, np.bool_)
     if len(edges) < 4 or all(feature.keeps_units() for feature in tested):
         return slivers
@@ -32,12 +32,17 @@ def find_slivers(edges: Sequence[Edge], tested: Sequence[Feature], seen: Floats)
     is_alike = (width <= 1e-3 * np.abs(exact[1:])) | (shown[:-1] * shown[1:] <= 0)
     is_rounding |= is_alike & (width <= _ROUNDING * np.median(size))
     slivers[1:-1] = is_rounding & (width < 1)
-    if slivers.any():
-        steps = {operation for feature in tested for operation in feature.operations}
-        markers = [knot for operation in steps for knot in operation.knots()]
-        real = np.concatenate([seen[~np.isnan(seen)], markers, _round_values(shown)])
-        slivers[np.searchsorted(exact, real)] = False
+    # A marker such as -999 has a narrow stretch of its own, which is no accident of rounding.
+    steps = {step for feature in tested for step in feature.operations}
+    slivers[np.searchsorted(exact, [knot for step in steps for knot in step.knots()])] = False
     return slivers
+
+
+def find_inhabited(edges: Sequence[Edge], seen: Floats) -> Mask:
+    """For each stretch, whether it holds a value that was ``seen``, or a round one that may be."""
+    exact, shown = np.array(edges[1:-1]).T
+    real = np.append(seen[~np.isnan(seen)], _round_values(shown))
+    return np.bincount(np.searchsorted(exact, real), minlength=len(edges) - 1) > 0
 
 
 def _round_values(cuts: Floats) -> list[float]:

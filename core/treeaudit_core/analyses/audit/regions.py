@@ -110,6 +110,12 @@ def _list_notes(found: Disagreement, table: Table | None) -> list[Note]:
     elif found.count > listed:
         message = f"`regions` lists the {listed:,} largest of {found.count:,} regions.{rows}"
         notes.append(note("regions_shortened", message))
+    elif listed and all(map(found.is_on_a_cut, found.listed)):
+        message = (
+            "The trees differ only for values that lie exactly on a cut point, which their "
+            "preprocessing rounds to different sides."
+        )
+        notes.append(note("regions_only_at_cuts", message))
     if listed and not table:
         message = (
             "Each region's `rows` is null, because there is no table. The regions are in order of "
@@ -136,7 +142,7 @@ def _input_notes(models: Sequence[Model], tested: Sequence[Cells]) -> list[Note]
             "value or a category that it has not seen."
         )
         notes.append(note("regions_refused_inputs", message))
-    if slivers := [(cells.name, cut) for cells in tested for cut in cells.slivers]:
+    if slivers := [(cells.name, cut) for cells in tested for cut in cells.ignored]:
         name, cut = slivers[0]
         message = (
             f"Cut points that differ only by rounding count as the same: {len(slivers):,} in all, "
