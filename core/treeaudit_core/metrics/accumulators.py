@@ -1,11 +1,13 @@
 """How far models agree on each row, summed a chunk of rows at a time.
 
-Each tally also keeps what its means would be without each one model, for the jackknife.
+A row is measured on the models that take it, which must be two or more. For standard errors each
+accumulator also sums how its means would move if each model in turn were left out (the jackknife).
+A move that is the same for every model has no effect on the error, so it may be omitted.
 """
 
 import numpy as np
 
-from ..arrays import Floats, Ints, kernel
+from ..arrays import Floats, Ints, Mask, kernel
 
 
 def jackknife(without_each: Floats) -> float | None:
@@ -15,8 +17,8 @@ def jackknife(without_each: Floats) -> float | None:
     return float(np.sqrt((len(without_each) - 1) * without_each.var()))
 
 
-def mean_error(per_model: Floats) -> float:
-    return float(per_model.std(ddof=1) / np.sqrt(len(per_model)))
+def mean_error(per_model: Floats) -> float | None:
+    return float(per_model.std(ddof=1) / np.sqrt(len(per_model))) if len(per_model) > 1 else None
 
 
 def pairwise_error(totals: Floats) -> float | None:
@@ -30,34 +32,67 @@ class ModeAccumulator:
 
     def __init__(self, n_models: int, n_answers: int) -> None:
         self._counts = np.zeros(n_answers, np.int32)
-        self._allies = np.zeros(n_models, np.int64)  # others with a model's answer, over all rows
-        self._decisive = np.zeros(n_models, np.int64)  # rows on which it is in the only mode
-        self._modes: list[Ints] = []
+        self._modal_moves, self._pairwise_moves = np.zeros(n_models), np.zeros(n_models)
+        self._agreement = 0.0  # the share of pairs that agree, summed over rows
+        self._off_mode: list[Floats] = []
 
-    def add(self, answers: Ints) -> None:
-        """``answers`` has a row per model and a column per case."""
-        self._modes.append(np.empty(answers.shape[1], np.int32))
-        _tally(answers, self._counts, self._modes[-1], self._allies, self._decisive)
+    def add(self, answers: Ints, valid: Mask | None = None) -> None:
+        """Both have a row per model and a column per case."""
+        if valid is not None and not valid.all():
+            return self._add_masked(answers, valid)
+        models = len(answers)
+        modes = np.empty(answers.shape[1], np.int32)
+        allies = np.zeros(models, np.int64)  # other models with a model's answer, over all rows
+        decisive = np.zeros(models, np.int64)  # rows on which it is in the only mode
+        _tally(answers, self._counts, modes, allies, decisive)
+        self._off_mode.append((models - modes) / models)
+        self._agreement += allies.sum() / (models * (models - 1))
+        self._modal_moves -= decisive / (models - 1)
+        self._pairwise_moves -= 2 * allies / max((models - 1) * (models - 2), 1)
+        return None
 
-    def modal_shares(self) -> Floats:
-        return np.asarray(np.concatenate(self._modes) / len(self._allies))
+    def _add_masked(self, answers: Ints, valid: Mask) -> None:
+        alike = np.zeros(answers.shape, np.int32)  # models with this one's answer, itself included
+        _count_alike(answers, valid, self._counts, alike)
+        models, top = valid.sum(axis=0), alike.max(axis=0)
+        decisive = (alike == top) & ((alike == top).sum(axis=0) == top)
+        allies = alike - valid
+        pairs = allies.sum(axis=0)
+        agreement = pairs / (models * (models - 1))
+        self._off_mode.append((models - top) / models)
+        self._agreement += agreement.sum()
+        self._modal_moves += ((top - decisive) / (models - 1) - top / models).sum(1, where=valid)
+        without = (pairs - 2 * allies) / np.maximum((models - 1) * (models - 2), 1)
+        self._pairwise_moves += (without - agreement).sum(axis=1, where=valid & (models > 2))
 
     def per_row(self) -> Floats:
         """The share of answers off the mode."""
-        models = len(self._allies)
-        return np.asarray((models - np.concatenate(self._modes)) / models)
+        return np.concatenate(self._off_mode)
+
+    def modal_shares(self) -> Floats:
+        return 1 - self.per_row()
 
     def pairwise_agreement(self) -> float:
-        models, rows = len(self._allies), sum(map(len, self._modes))
-        return float(self._allies.sum() / (rows * models * (models - 1)))
+        return float(self._agreement / sum(map(len, self._off_mode)))
 
     def pairwise(self) -> float:
         return 1 - self.pairwise_agreement()
 
     def errors(self) -> tuple[float | None, float | None]:
         """Of the mean over rows, and of the pairwise mean."""
-        models, rows = len(self._allies), sum(map(len, self._modes))
-        return jackknife(self._decisive / rows / (models - 1)), pairwise_error(self._allies / rows)
+        rows = sum(map(len, self._off_mode))
+        return jackknife(self._modal_moves / rows), jackknife(self._pairwise_moves / rows)
+
+
+@kernel()
+def _count_alike(answers: Ints, valid: Mask, counts: Ints, alike: Ints) -> None:
+    for row in range(answers.shape[1]):
+        for model in range(len(answers)):
+            counts[answers[model, row]] += valid[model, row]
+        for model in range(len(answers)):
+            alike[model, row] = counts[answers[model, row]] * valid[model, row]
+        for model in range(len(answers)):
+            counts[answers[model, row]] = 0
 
 
 @kernel()
@@ -100,19 +135,34 @@ class VarianceAccumulator:
 
     def __init__(self, n_models: int, weight: int = 1) -> None:
         self._weight = weight  # how many numbers each one stands for
-        self._squares = np.zeros(n_models)  # a model's squared distance from the mean, all rows
+        self._moves = np.zeros(n_models)
         self._variances: list[Floats] = []
         self._means: list[Floats] = []
 
-    def add(self, answers: Floats) -> None:
-        """``answers`` has the shape (models, rows, numbers)."""
+    def add(self, answers: Floats, valid: Mask | None = None) -> None:
+        """``answers`` has the shape (models, rows, numbers), and ``valid`` (models, rows)."""
+        if valid is not None and not valid.all():
+            return self._add_masked(answers, valid)
         models, rows, width = answers.shape
-        means, variances = np.zeros(rows * width), np.zeros(rows * width)
-        _deviations(answers.reshape(models, -1), means, variances, self._squares)
-        self._variances.append(
-            variances.reshape(rows, width).sum(axis=1) * self._weight / (models - 1)
-        )
+        means, sums, squares = np.zeros(rows * width), np.zeros(rows * width), np.zeros(models)
+        _deviations(answers.reshape(models, -1), means, sums, squares)
+        self._variances.append(sums.reshape(rows, width).sum(axis=1) * self._weight / (models - 1))
         self._means.append(means[::width].copy())
+        self._moves -= squares * self._weight * models / (models - 1) / max(models - 2, 1)
+        return None
+
+    def _add_masked(self, answers: Floats, valid: Mask) -> None:
+        models = valid.sum(axis=0)
+        # Measured from one model's answer, so that equal answers give exactly 0.
+        origins = answers[valid.argmax(axis=0), np.arange(len(models))]
+        shifted = (answers - origins) * valid[:, :, None]
+        means = shifted.sum(axis=0) / models[:, None]
+        squares = ((shifted - means) ** 2).sum(axis=2) * valid * self._weight
+        sums = squares.sum(axis=0)
+        self._variances.append(sums / (models - 1))
+        self._means.append((origins + means)[:, 0])
+        without = (sums - squares * models / (models - 1)) / np.maximum(models - 2, 1)
+        self._moves += (without - self._variances[-1]).sum(axis=1, where=valid & (models > 2))
 
     def per_row(self) -> Floats:
         return np.concatenate(self._variances)
@@ -126,10 +176,7 @@ class VarianceAccumulator:
         return between and between / (between + float(np.concatenate(self._means).var()))
 
     def errors(self) -> tuple[float | None, float | None]:
-        models, rows = len(self._squares), sum(map(len, self._variances))
-        error = jackknife(
-            self._squares * self._weight * models / (models - 1) / max(models - 2, 1) / rows
-        )
+        error = jackknife(self._moves / sum(map(len, self._variances)))
         return error, error and 2 * error
 
 

@@ -1,85 +1,71 @@
-"""How far refits agree with the submitted model, which is the first of the models surveyed."""
+"""How far refits agree with the submitted model, which is the first model of each batch."""
 
-from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Floats, Mask
+from ..arrays import Array, Floats, Ints, Mask, kernel
 from ..predict.ensemble_predictions import PredictionBatch
-from ..reports.common import Label
-from ..reports.refits import AgainstModel, ClassAgreement
 from .accumulators import mean_error
 
-Estimate = tuple[float | None, float | None]  # a mean over refits, and its standard error
+# The share of equal paths or decisions, or the mean absolute difference in values or probabilities.
+Measure = Literal["paths", "decisions", "values", "probabilities"]
 
 
-def estimate(per_refit: Floats | None) -> Estimate:
-    return (None, None) if per_refit is None else (float(per_refit.mean()), mean_error(per_refit))
+class Estimate(NamedTuple):
+    """A mean over refits, and its standard error."""
+
+    value: float | None = None
+    error: float | None = None
+
+
+def estimate(per_refit: Floats) -> Estimate:
+    if not len(per_refit):
+        return Estimate()
+    return Estimate(float(per_refit.mean()), mean_error(per_refit))
+
+
+@kernel()
+def _sum_by_group(values: Array, valid: Mask, groups: Ints, sums: Floats) -> None:
+    for model in range(len(values)):
+        for row in range(len(groups)):
+            sums[model, groups[row]] += values[model, row] * valid[model, row]
 
 
 class ReferenceAgreement:
-    """Sums for each refit, kept apart by the label that the submitted model gives the row."""
+    """Sums for each refit and each group of rows, such as those with one decision."""
 
-    def __init__(self, labels: Sequence[Label], own_labels: int) -> None:
-        self._labels = labels[:own_labels]
-        self._rows = np.zeros(max(len(self._labels), 1))
-        self._sums: dict[str, Floats] = {}
+    def __init__(self, n_refits: int, n_groups: int) -> None:
+        self.rows = np.zeros(n_groups, np.int64)
+        self._taken = np.zeros((n_refits, n_groups))  # the rows that each refit does not refuse
+        self._sums: dict[Measure, Floats] = {}
 
-    def add(self, answers: PredictionBatch) -> None:
-        group = (
-            np.zeros(len(answers.rows), np.int32) if answers.labels is None else answers.labels[0]
-        )
-        self._rows += np.bincount(group, minlength=len(self._rows))
+    def add(self, batch: PredictionBatch, groups: Ints) -> None:
+        groups, valid = groups.astype(np.int32, copy=False), batch.valid[1:]
+        self.rows += np.bincount(groups, minlength=len(self.rows))
+        _sum_by_group(valid, valid, groups, self._taken)
 
-        def tally(name: str, per_row: Array) -> None:
-            sums = np.array([np.bincount(group, own, len(self._rows)) for own in per_row])
-            self._sums[name] = self._sums.get(name, 0) + sums
+        def tally(measure: Measure, per_row: Array) -> None:
+            sums = self._sums.setdefault(measure, np.zeros_like(self._taken))
+            _sum_by_group(per_row, valid, groups, sums)
 
-        if answers.paths is not None:
-            tally("paths", answers.paths[1:] == answers.paths[0])
-        if answers.labels is not None:
-            tally("decisions", answers.labels[1:] == answers.labels[0])
-        if answers.values is not None:
-            tally("values", np.abs(answers.values[1:] - answers.values[0]))
-        if answers.probabilities is not None:
-            differences = np.abs(answers.probabilities[1:] - answers.probabilities[0])
+        if batch.paths is not None:
+            tally("paths", batch.paths[1:] == batch.paths[0])
+        if batch.labels is not None:
+            tally("decisions", batch.labels[1:] == batch.labels[0])
+        if batch.values is not None:
+            tally("values", np.abs(batch.values[1:] - batch.values[0]))
+        if batch.probabilities is not None:
+            differences = np.abs(batch.probabilities[1:] - batch.probabilities[0])
             tally("probabilities", differences.mean(axis=2))
 
-    def _mean(self, name: str, groups: slice = slice(None)) -> Floats | None:
-        rows = self._rows[groups].sum()
-        return (
-            self._sums[name][:, groups].sum(axis=1) / rows if name in self._sums and rows else None
-        )
+    def mean(self, measure: Measure, groups: slice = slice(None)) -> Estimate:
+        if measure not in self._sums:
+            return Estimate()
+        sums, rows = self._sums[measure][:, groups].sum(axis=1), self._taken[:, groups].sum(axis=1)
+        return estimate(sums[rows > 0] / rows[rows > 0])
 
-    def mape(self) -> Estimate:
-        decisions = self._mean("decisions")
-        return estimate(self._mean("values") if decisions is None else 1 - decisions)
-
-    def probability_mape(self) -> Estimate:
-        return estimate(self._mean("probabilities"))
-
-    def section(self, same_root: Mask) -> AgainstModel:
-        paths, path_error = estimate(self._mean("paths"))
-        decisions, decision_error = estimate(self._mean("decisions"))
-        return {
-            "root_agreement": float(same_root.mean()),
-            "path_agreement": paths,
-            "decision_agreement": decisions,
-            "per_class": [self._of_class(k) for k in range(len(self._labels))] or None,
-            "standard_errors": {
-                "root_agreement": mean_error(same_root.astype(np.float64)),
-                "path_agreement": path_error,
-                "decision_agreement": decision_error,
-            },
-        }
-
-    def _of_class(self, k: int) -> ClassAgreement:
-        paths, path_error = estimate(self._mean("paths", slice(k, k + 1)))
-        decisions, decision_error = estimate(self._mean("decisions", slice(k, k + 1)))
-        return {
-            "label": self._labels[k],
-            "rows": int(self._rows[k]),
-            "decision_agreement": decisions,
-            "path_agreement": paths,
-            "standard_errors": {"decision_agreement": decision_error, "path_agreement": path_error},
-        }
+    def mape(self, groups: slice = slice(None)) -> Estimate:
+        """The share of decisions that differ, or the mean absolute difference in values."""
+        same, error = self.mean("decisions", groups)
+        return self.mean("values", groups) if same is None else Estimate(1 - same, error)

@@ -17,9 +17,11 @@ _BINS = 10
 
 
 class RowTallies:
+    """How far models differ among themselves on each row, in whatever their batches hold."""
+
     def __init__(self, ensemble: EnsemblePredictions, n_models: int) -> None:
         self._rows: list[Ints] = []
-        self._survey, self._n_models = ensemble, n_models
+        self._ensemble, self._n_models = ensemble, n_models
         self.paths: ModeAccumulator | None = None
         self.predictions: ModeAccumulator | VarianceAccumulator | None = None
         self.probabilities: VarianceAccumulator | None = None
@@ -27,25 +29,31 @@ class RowTallies:
     def add(self, answers: PredictionBatch) -> None:
         self._rows.append(answers.rows)
         if answers.paths is not None:
-            self.paths = self.paths or ModeAccumulator(self._n_models, self._survey.n_paths)
-            self.paths.add(answers.paths)
+            self.paths = self.paths or ModeAccumulator(self._n_models, self._ensemble.n_paths)
+            self.paths.add(answers.paths, answers.valid)
         if answers.labels is not None:
             self.predictions = self.predictions or ModeAccumulator(
-                self._n_models, len(self._survey.labels)
+                self._n_models, len(self._ensemble.labels)
             )
-            self.predictions.add(answers.labels)
+            self.predictions.add(answers.labels, answers.valid)
         if answers.values is not None:
             self.predictions = self.predictions or VarianceAccumulator(self._n_models)
-            self.predictions.add(answers.values[:, :, None])
+            self.predictions.add(answers.values[:, :, None], answers.valid)
         if answers.probabilities is not None:
             self.probabilities = self.probabilities or VarianceAccumulator(
-                self._n_models, self._survey.mirrors
+                self._n_models, self._ensemble.mirrors
             )
-            self.probabilities.add(answers.probabilities)
+            self.probabilities.add(answers.probabilities, answers.valid)
+
+    @property
+    def n_rows(self) -> int:
+        return sum(map(len, self._rows))
 
     def by_row(self, tally: ModeAccumulator | VarianceAccumulator) -> RowInstability:
         per_row, rows = tally.per_row(), np.concatenate(self._rows)
         worst = np.argsort(-per_row, kind="stable")[:_ROWS_LISTED]
+        worst = worst[per_row[worst] > 0]
+        ids = self._ensemble.table.ids(rows[worst]) or [None] * len(worst)
         top = per_row.max() or 1.0
         if isinstance(tally, ModeAccumulator):
             top = 0.5 if top <= 0.5 else 1.0
@@ -53,9 +61,8 @@ class RowTallies:
         return {
             **instability(tally),
             "least_stable_rows": [
-                {"row": int(rows[at]), "instability": float(per_row[at])}
-                for at in worst
-                if per_row[at] > 0
+                {"row": int(rows[at]), "id": name, "instability": float(per_row[at])}
+                for at, name in zip(worst, ids, strict=True)
             ],
             "histogram": [
                 {"lower": float(top * k / _BINS), "upper": float(top * (k + 1) / _BINS), "rows": n}

@@ -1,27 +1,49 @@
 """What several models say of the same rows, with paths and labels numbered alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints, kernel
+from ..arrays import Array, Floats, Ints, Mask, kernel
 from ..model.feature_index import FeatureIndex
 from ..model.model import Model
-from ..reading.tables import Table
+from ..reading.tables import Table, Text
 from ..reports.common import Label, Note, note
+from .offsets import with_offsets
 from .path_numbers import number_paths
 from .routing import Router, predict
+
+# Predictions this few are kept for the next figure that needs them. More are made again.
+MOST_KEPT = 2**21
 
 
 class PredictionBatch(NamedTuple):
     """Arrays with a row per model and a column per case. Each is None where it is undefined."""
 
     rows: Ints  # the cases, as numbered in the table
+    valid: Mask  # false where the model refuses the case, and the other arrays mean nothing
     paths: Ints | None
     labels: Ints | None
     values: Floats | None
     probabilities: Floats | None  # (models, cases, labels), but of two labels only the second
+
+    def of_models(self, models: slice) -> "PredictionBatch":
+        arrays = (None if array is None else array[models] for array in self[2:])
+        return PredictionBatch(self.rows, self.valid[models], *arrays)
+
+    def where(self, kept: Mask) -> "PredictionBatch":
+        if kept.all():
+            return self
+        arrays = (None if array is None else array.compress(kept, axis=1) for array in self[2:])
+        return PredictionBatch(self.rows[kept], self.valid.compress(kept, axis=1), *arrays)
+
+
+def joined(batches: Iterable[PredictionBatch]) -> PredictionBatch:
+    """All rows at once, which takes memory for every model and row."""
+    rows, valid, *others = zip(*batches, strict=True)
+    arrays = (None if parts[0] is None else np.concatenate(parts, axis=1) for parts in others)
+    return PredictionBatch(np.concatenate(rows), np.concatenate(valid, axis=1), *arrays)
 
 
 def _why_incomparable(models: Sequence[Model]) -> str | None:
@@ -53,64 +75,91 @@ def _own_or_last_leaf(model: Model) -> Ints:
 
 
 class EnsemblePredictions:
-    """Routes a table through models. Rows that any of them refuses are left out, and counted."""
+    """Routes a table through models, a chunk of rows at a time.
 
-    def __init__(self, feature_index: FeatureIndex, table: Table) -> None:
-        self._models = models = feature_index.models
-        self._table = table
-        self._router = Router(models, table)
+    Paths are numbered only if ``features`` is given and every model is a single tree.
+    """
+
+    def __init__(
+        self, models: Sequence[Model], table: Table, features: FeatureIndex | None = None
+    ) -> None:
+        self.models, self.table = models, table
         self._paths, self.n_paths = list[Ints](), 0
-        if all(len(model.trees) == 1 for model in models):
-            self._paths, self.n_paths = number_paths(feature_index)
-        self._obstacle = _why_incomparable(models)
-        own = [model.classes[0] for model in models if model.classes and not self._obstacle]
+        if features and all(len(model.trees) == 1 for model in models):
+            self._paths, self.n_paths = number_paths(features)
+        self.obstacle = _why_incomparable(models)  # why there are no labels or values
+        own = [model.classes[0] for model in models if model.classes and not self.obstacle]
         self.labels: list[Label] = list(dict.fromkeys(label for one in own for label in one))
         number = {label: index for index, label in enumerate(self.labels)}
         self._positions = [np.array([number[label] for label in one], np.int32) for one in own]
-        self._has_probabilities = bool(own) and models[0].task == "classification"
         # The first of two probabilities mirrors the second, so it is left out and counted in.
         self.mirrors = 2 if len(self.labels) == 2 else 1
         self._width = len(self.labels) // self.mirrors
-        self.n_rows = 0
+        self._has_probabilities = bool(own) and all(map(gives_probabilities, models))
+        offsets = table.roles.get("offset_column")
+        self._offsets = None if isinstance(offsets, Text) else offsets
         # A tree with fewer nodes than there are rows predicts once for each leaf.
         self._by_leaf = {
-            index: self._predict(index, _own_or_last_leaf(model))
+            index: self._predict(index, model, _own_or_last_leaf(model))
             for index, model in enumerate(models)
-            if len(model.trees) == 1 and model.trees.n_nodes < table.n_rows and not self._obstacle
+            if len(model.trees) == 1 and model.trees.n_nodes < table.n_rows
+            if not self.obstacle and self._offsets is None
         }
+        self._router = Router(models, table)
+        self._kept: list[PredictionBatch] | None = None
 
-    def __iter__(self) -> Iterator[PredictionBatch]:
-        cells = len(self._models) * (1 + len(self.labels))
-        for rows in self._router.chunks(range(self._table.n_rows), cells):
-            answers = self._ask(rows)
-            self.n_rows += len(answers.rows)
-            if len(answers.rows):
-                yield answers
-        if not self.n_rows:
+    def batches(self) -> Iterator[PredictionBatch]:
+        """Every row, whether or not any model takes it."""
+        if self._kept is not None:
+            yield from self._kept
+            return
+        router, kept = Router(self.models, self.table), []
+        is_small = len(self.models) * max(self._width, 1) * self.table.n_rows <= MOST_KEPT
+        cells = len(self.models) * (1 + len(self.labels))
+        for rows in router.chunks(range(self.table.n_rows), cells):
+            batch = self._ask(router, rows)
+            if is_small:
+                kept.append(batch)
+            yield batch
+        self._router, self._kept = router, kept or None
+
+    def comparable(self, against_first: bool = False) -> Iterator[PredictionBatch]:
+        """The rows that two models take, or that the first and two of the others take."""
+        found = False
+        for batch in self.batches():
+            if not batch.valid.all():
+                compared = batch.valid[1:] if against_first else batch.valid
+                kept = compared.sum(axis=0) >= min(len(compared), 2)
+                batch = batch.where(kept & batch.valid[0] if against_first else kept)
+            if len(batch.rows):
+                found = True
+                yield batch
+        if not found:
             raise self._router.nothing_accepted()
 
-    def _predict(self, index: int, leaves: Ints) -> tuple[Array, Floats | None]:
-        prediction = predict(self._models[index], leaves)
+    def _predict(self, index: int, model: Model, leaves: Ints) -> tuple[Array, Floats | None]:
+        prediction = predict(model, leaves)
         if not self.labels:
             return prediction.values[:, 0], None
         positions, shares = self._positions[index], None
-        if prediction.probabilities is not None:
+        if self._has_probabilities:
             shares = np.zeros((leaves.shape[1], len(self.labels)))
+            assert prediction.probabilities is not None
             shares[:, positions] = prediction.probabilities[:, 0]
             shares = np.ascontiguousarray(shares[:, -self._width :])
         return positions[prediction.values[:, 0]], shares
 
-    def _ask(self, rows: slice) -> PredictionBatch:
-        shape = (len(self._models), rows.stop - rows.start)
+    def _ask(self, router: Router, rows: slice) -> PredictionBatch:
+        shape = (len(self.models), rows.stop - rows.start)
+        valid = np.empty(shape, np.bool_)
         paths = np.empty(shape, np.int32) if self._paths else None
         outcomes: Array = np.empty(shape, np.int32 if self.labels else np.float64)
         probabilities = np.empty((*shape, self._width)) if self._has_probabilities else None
-        refused = np.zeros(shape[1], np.bool_)
-        for index, routed in enumerate(self._router.route(rows)):
-            refused |= routed.refused
+        for index, routed in enumerate(router.route(rows)):
+            np.logical_not(routed.refused, out=valid[index])
             if paths is not None:
                 _look_up(self._paths[index], routed.leaves[0], paths[index])
-            if self._obstacle:
+            if self.obstacle:
                 continue
             if index in self._by_leaf:
                 for table, into in zip(
@@ -118,30 +167,45 @@ class EnsemblePredictions:
                 ):
                     if table is not None and into is not None:
                         _look_up(table.ravel(), routed.leaves[0], into[index].ravel())
-            else:
-                outcomes[index], shares = self._predict(index, routed.leaves)
-                if probabilities is not None:
-                    probabilities[index] = shares
-
-        def kept(array: Array | None) -> Array | None:
-            return array if array is None or not refused.any() else array.compress(~refused, axis=1)
-
+                continue
+            model = self.models[index]
+            if self._offsets is not None:
+                model = with_offsets(model, self._offsets[rows])
+            outcomes[index], shares = self._predict(index, model, routed.leaves)
+            if probabilities is not None:
+                probabilities[index] = shares
         labels = outcomes if self.labels else None
-        values = None if self._obstacle or self.labels else outcomes
-        accepted = rows.start + np.flatnonzero(~refused)
-        return PredictionBatch(
-            accepted, kept(paths), kept(labels), kept(values), kept(probabilities)
+        values = None if self.obstacle or self.labels else outcomes
+        cases = np.arange(rows.start, rows.stop)
+        return PredictionBatch(cases, valid, paths, labels, values, probabilities)
+
+    def row_notes(self) -> list[Note]:
+        """On the rows that some model refused or did not know, once all batches have been taken."""
+        if len(self.models) <= 2:
+            return self._router.notes("They are left out of every measure.")
+        return self._router.notes(
+            "Each model is measured on the rows that it takes. Those are the more familiar rows, "
+            "so agreement may be overstated."
         )
 
     def notes(self) -> list[Note]:
-        notes = [*self._table.notes, *self._router.notes("They are left out of every measure.")]
+        notes = [*self.table.notes, *self.row_notes()]
         if not self._paths:
             message = "Path measures are null, because an ensemble gives a row many paths."
             notes.append(note("paths_undefined", message))
-        if self._obstacle:
-            message = f"Prediction measures are null, because {self._obstacle}."
+        if self.obstacle:
+            message = f"Prediction measures are null, because {self.obstacle}."
             notes.append(note("prediction_undefined", message))
         elif not self._has_probabilities:
             message = "`probability` is null, because the models give no class probabilities."
             notes.append(note("probability_undefined", message))
         return notes
+
+
+def gives_probabilities(model: Model) -> bool:
+    """A regressor gives none, and nor does an anomaly detector or a hard vote."""
+    if model.predictor is None or model.task != "classification":
+        return False
+    last_leaves = (model.trees.starts[1:, None] - 1).astype(np.int32)
+    with np.errstate(all="ignore"):
+        return model.predictor(model.trees, last_leaves).probabilities is not None

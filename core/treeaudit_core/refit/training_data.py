@@ -9,9 +9,9 @@ import numpy as np
 from ..arrays import Array, Floats, Ints
 from ..model.features import Column
 from ..model.model import Model
+from ..reading.observations import Observations
 from ..reading.tables import Table, Text
 from ..reports.common import Label
-from .observations import Observations
 from .templates import EstimatorTemplate
 
 if TYPE_CHECKING:

@@ -32,6 +32,8 @@ class Instability(Documented):
 class UnstableRow(Documented):
     row: int
     """Counted from 0, without the header."""
+    id: str | None
+    """From `id_column`."""
     instability: float
 
 

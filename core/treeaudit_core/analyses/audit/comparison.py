@@ -47,7 +47,7 @@ def compare(
     if rows is None:
         notes.append(note("no_rows", "`comparison.rows` is null, because no table was sent."))
     else:
-        ensemble = EnsemblePredictions(feature_index, rows)
+        ensemble = EnsemblePredictions(models, rows, feature_index)
         changes = _row_changes(ensemble)
         notes += [entry for entry in ensemble.notes() if entry["code"] != "probability_undefined"]
     comparison: Comparison = {
@@ -93,8 +93,9 @@ def _row_changes(ensemble: EnsemblePredictions) -> RowChanges:
     decided: list[Ints] = []
     reasoned: list[Ints] = []
     transitions: Counter[tuple[int, int]] = Counter()
-    distance = None
-    for answers in ensemble:
+    distance, n_rows = None, 0
+    for answers in ensemble.comparable():
+        n_rows += len(answers.rows)
         outcome: Array | None = answers.values if answers.labels is None else answers.labels
         if outcome is not None:
             decided.append(answers.rows[~np.isclose(outcome[0], outcome[1], rtol=1e-9, atol=0)])
@@ -107,15 +108,15 @@ def _row_changes(ensemble: EnsemblePredictions) -> RowChanges:
             reasoned.append(answers.rows[answers.paths[0] != answers.paths[1]])
 
     def share(pieces: list[Ints]) -> float | None:
-        return sum(map(len, pieces)) / ensemble.n_rows if pieces else None
+        return sum(map(len, pieces)) / n_rows if pieces else None
 
     def first(pieces: list[Ints]) -> list[int]:
         return list(np.concatenate(pieces)[:_MOST_ROWS].tolist()) if pieces else []
 
     return {
-        "n_rows": ensemble.n_rows,
+        "n_rows": n_rows,
         "decision_changed": share(decided),
-        "mean_absolute_change": None if distance is None else distance / ensemble.n_rows,
+        "mean_absolute_change": None if distance is None else distance / n_rows,
         "reason_changed": share(reasoned),
         "transitions": [
             {"champion": ensemble.labels[old], "challenger": ensemble.labels[new], "rows": count}

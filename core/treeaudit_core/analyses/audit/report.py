@@ -10,7 +10,8 @@ from ...model.model import Model
 from ...options import Resources
 from ...policy import judge, read_policy
 from ...reading.batches import Loaded, hash_of, open_batch, spelled_alike
-from ...refit import CannotRefit, EstimatorTemplate, TrainingData, observe, resample, template_of
+from ...reading.observations import observe
+from ...refit import CannotRefit, EstimatorTemplate, TrainingData, resample, template_of
 from ...reports.audit import AuditReport, InputHash
 from ...reports.common import Note, note
 from ..common import (

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ...metrics.reference import ReferenceAgreement
+from ...arrays import Mask
+from ...metrics.reference import ReferenceAgreement, estimate
 from ...metrics.selection import selection_stability
 from ...metrics.stability import RowTallies, SplitProfiles, instability, instability_errors
 from ...metrics.structure import feature_table, similarity
@@ -10,10 +11,16 @@ from ...metrics.substitutes import substitutes
 from ...metrics.training import weight_notes
 from ...model.feature_index import FeatureIndex
 from ...model.model import Model
-from ...predict.ensemble_predictions import EnsemblePredictions, PredictionBatch
+from ...predict.ensemble_predictions import EnsemblePredictions
 from ...reading.tables import Table
 from ...reports.common import Note, note
-from ...reports.refits import RefitPrediction, RefitProbability, RefitStability
+from ...reports.refits import (
+    AgainstModel,
+    ClassAgreement,
+    RefitPrediction,
+    RefitProbability,
+    RefitStability,
+)
 from ..stability.report import WHOLE_MODELS, misleading
 
 
@@ -22,14 +29,12 @@ def refit_section(
 ) -> tuple[RefitStability, list[Note]]:
     profiles = SplitProfiles(FeatureIndex(refits, by_source), max_depth)
     together = FeatureIndex([model, *refits], by_source)
-    ensemble = EnsemblePredictions(together, rows)
+    ensemble = EnsemblePredictions([model, *refits], rows, together)
     tallies = RowTallies(ensemble, len(refits))
-    against = ReferenceAgreement(ensemble.labels, len(model.classes[0]) if model.classes else 0)
-    for answers in ensemble:
-        against.add(answers)
-        tallies.add(
-            PredictionBatch(answers.rows, *(a if a is None else a[1:] for a in answers[1:]))
-        )
+    against = ReferenceAgreement(len(refits), len(ensemble.labels) or 1)
+    for batch in ensemble.comparable(against_first=True):
+        against.add(batch, np.zeros_like(batch.rows) if batch.labels is None else batch.labels[0])
+        tallies.add(batch.of_models(slice(1, None)))
     candidates = {m.label(i, by_source) for m in refits for i in range(len(m.features))}
     selection = selection_stability([chosen for chosen, _ in profiles.counts], len(candidates))
     roots, features = np.array(together.roots()), feature_table(profiles.feature_index)
@@ -47,7 +52,7 @@ def refit_section(
         notes.append(note("decisions_undefined", message))
     section: RefitStability = {
         "n_refits": len(refits),
-        "n_rows": ensemble.n_rows,
+        "n_rows": tallies.n_rows,
         "explanation": {
             **profiles.explanation(tallies.paths),
             "standard_errors": profiles.errors(tallies.paths),
@@ -55,18 +60,51 @@ def refit_section(
         "prediction": _prediction(tallies, against),
         "features": features,
         "selection_stability": selection,
-        "against_model": against.section(roots[1:] == roots[0]),
+        "against_model": _against_model(model, against, roots[1:] == roots[0]),
         "substitutes": substitutes(profiles.feature_index, training),
         "similarity": similarity(profiles.counts),
     }
     return section, notes
 
 
+def _against_model(model: Model, against: ReferenceAgreement, same_root: Mask) -> AgainstModel:
+    root = estimate(same_root.astype(np.float64))
+    paths, decisions = against.mean("paths"), against.mean("decisions")
+    per_class = None
+    if model.classes and decisions.value is not None:
+        per_class = [_of_class(model, against, at) for at in range(len(model.classes[0]))]
+    assert root.value is not None
+    return {
+        "root_agreement": root.value,
+        "path_agreement": paths.value,
+        "decision_agreement": decisions.value,
+        "per_class": per_class,
+        "standard_errors": {
+            "root_agreement": root.error,
+            "path_agreement": paths.error,
+            "decision_agreement": decisions.error,
+        },
+    }
+
+
+def _of_class(model: Model, against: ReferenceAgreement, position: int) -> ClassAgreement:
+    assert model.classes
+    own = slice(position, position + 1)
+    paths, decisions = against.mean("paths", own), against.mean("decisions", own)
+    return {
+        "label": model.classes[0][position],
+        "rows": int(against.rows[position]),
+        "decision_agreement": decisions.value,
+        "path_agreement": paths.value,
+        "standard_errors": {"decision_agreement": decisions.error, "path_agreement": paths.error},
+    }
+
+
 def _prediction(tallies: RowTallies, against: ReferenceAgreement) -> RefitPrediction | None:
     if tallies.predictions is None:
         return None
     probability: RefitProbability | None = None
-    mape, error = against.probability_mape()
+    mape, error = against.mean("probabilities")
     if tallies.probabilities is not None and mape is not None:
         probability = {
             **instability(tallies.probabilities),

@@ -41,9 +41,9 @@ def stability_report(
     feature_index = FeatureIndex(compared, options.by_source)
 
     def on_rows() -> tuple[EnsemblePredictions, RowTallies]:
-        ensemble = EnsemblePredictions(feature_index, table(compared))
+        ensemble = EnsemblePredictions(compared, table(compared), feature_index)
         tallies = RowTallies(ensemble, len(compared))
-        for answers in ensemble:
+        for answers in ensemble.comparable():
             tallies.add(answers)
         return ensemble, tallies
 
@@ -57,7 +57,7 @@ def stability_report(
         notes.append(note("no_rows", message))
     else:
         ensemble, tallies = surveyed()
-        paths, predictions, n_rows = tallies.paths, tallies.predictions, ensemble.n_rows
+        paths, predictions, n_rows = tallies.paths, tallies.predictions, tallies.n_rows
         notes += ensemble.notes()
         if predictions:
             probability = instability(tallies.probabilities) if tallies.probabilities else None

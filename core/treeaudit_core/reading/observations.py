@@ -8,21 +8,27 @@ import numpy as np
 from ..arrays import Array, Floats, Ints, Mask
 from ..errors import InputError, quote
 from ..model.model import Model
-from ..reading.tables import Table, Text
+from .tables import Table, Text
 
 _LARGEST = 1e30  # boosters hold weights and offsets in 32 bits
 
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    outcomes: Array | None  # positions among the model's classes, or values
+    # Positions among the model's classes, or values. A holdout has -1 or NaN where it is not known.
+    outcomes: Array | None
     weights: Floats | None = None
     offsets: Floats | None = None
     groups: Ints | None = None  # numbered from 0, in the order of their first rows
 
+    def is_labelled(self) -> Mask:
+        assert self.outcomes is not None
+        return self.outcomes >= 0 if self.outcomes.dtype.kind == "i" else ~np.isnan(self.outcomes)
 
-def observe(model: Model, table: Table) -> Observations:
-    return Observations(_outcomes(model, table), _weights(table), _offsets(table), _groups(table))
+
+def observe(model: Model, table: Table, may_lack_labels: bool = False) -> Observations:
+    outcomes = _outcomes(model, table, may_lack_labels)
+    return Observations(outcomes, _weights(table), _offsets(table), _groups(table))
 
 
 def _refuse(code: str, what: str, column: Floats | Text, bad: Mask, rule: str) -> NoReturn:
@@ -37,20 +43,21 @@ def _refuse(code: str, what: str, column: Floats | Text, bad: Mask, rule: str) -
     )
 
 
-def _outcomes(model: Model, table: Table) -> Array | None:
+def _outcomes(model: Model, table: Table, may_lack_labels: bool) -> Array | None:
     if table.target is None:
         return None
     column, what = table.columns[table.target], f"The target {quote(table.target)}"
     if not model.classes:
         assert not isinstance(column, Text)
-        if (bad := ~np.isfinite(column)).any():
+        if (bad := np.isinf(column) if may_lack_labels else ~np.isfinite(column)).any():
             _refuse("unusable_target", what, column, bad, "Each label must be a number")
         return column
     classes = list(model.classes[0])
     number = {label: position for position, label in enumerate(classes)}
     values, codes = column[::-1] if isinstance(column, Text) else _distinct(column)
     positions: Ints = np.array([number.get(value, -1) for value in values.tolist()])[codes]
-    if (bad := positions < 0).any():
+    excused = (values != values)[codes] & may_lack_labels
+    if (bad := (positions < 0) & ~excused).any():
         rule = f"Each label must be one of the model's classes, {quote(classes)}"
         _refuse("unusable_target", what, column, bad, rule)
     return positions
