@@ -1,0 +1,190 @@
+"""Performance scores as scikit-learn defines them, for many groups of rows in one pass.
+
+Each score comes with every row's influence on it: how much of the score's sampling error is due
+to that row. The sum of their squares estimates the score's variance (the delta method, which for
+ROC AUC is DeLong's). Subtracting two models' influences gives the error of their difference.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Floats, Ints, Mask, kernel
+
+_SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)  # where scikit-learn's log loss clips
+
+
+class Score(NamedTuple):
+    values: Floats  # for each group; NaN where it is undefined
+    influence: Floats  # for each row
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows to score: what happened, how much each counts, and its group, numbered from 0."""
+
+    outcomes: Array
+    weights: Floats
+    groups: Ints
+    n_groups: int
+
+    def sums(self, per_row: Array) -> Floats:
+        return np.asarray(np.bincount(self.groups, per_row, self.n_groups), np.float64)
+
+    @cached_property
+    def _shares(self) -> Floats:
+        """Each row's share of its group's weight."""
+        return self.weights / np.where(self._totals > 0, self._totals, 1)[self.groups]
+
+    @cached_property
+    def _totals(self) -> Floats:
+        return self.sums(self.weights)
+
+    def mean(self, per_row: Array) -> Score:
+        means = self.sums(self._shares * per_row)
+        influence = self._shares * (per_row - means[self.groups])
+        return Score(np.where(self._totals > 0, means, np.nan), influence)
+
+
+def classification_scores(
+    rows: Rows, decisions: Ints, probabilities: Floats | None, n_classes: int
+) -> dict[str, Score]:
+    """``probabilities`` has a column per class, but of two classes only the second."""
+    right = decisions == rows.outcomes
+    scores = {
+        "accuracy": rows.mean(right),
+        "balanced_accuracy": _mean_recall(rows, right, n_classes),
+    }
+    if probabilities is None:
+        return scores
+    if n_classes == 2:
+        second, is_second = probabilities[:, 0], rows.outcomes == 1
+        of_outcome = np.where(is_second, second, 1 - second)
+        squared_error, auc = (1 - of_outcome) ** 2, _roc_auc(rows, is_second, second)
+    else:
+        of_outcome = probabilities[np.arange(len(right)), rows.outcomes]
+        squared_error = (probabilities**2).sum(axis=1) - 2 * of_outcome + 1
+        auc = _one_against_rest(rows, probabilities)
+    clipped = np.clip(of_outcome, _SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)
+    return scores | {
+        "roc_auc": auc,
+        "brier_score": rows.mean(squared_error),
+        "log_loss": rows.mean(-np.log(clipped)),
+    }
+
+
+def regression_scores(rows: Rows, values: Floats, power: float | None) -> dict[str, Score]:
+    """``power`` is that of the deviance: 1 for Poisson, 2 for gamma, and Tweedie's between."""
+    errors = values - rows.outcomes
+    squared = rows.mean(errors**2)
+    centres = np.nan_to_num(rows.mean(rows.outcomes).values)
+    variance = rows.mean((rows.outcomes - centres[rows.groups]) ** 2)
+    rmse = np.sqrt(squared.values)
+    varies = variance.values > (1e-12 * centres) ** 2  # by more than rounding
+    unexplained = _ratio(squared.values, variance.values * varies)
+    r2_influence = np.nan_to_num(unexplained)[rows.groups] * variance.influence - squared.influence
+    scores = {
+        "rmse": Score(rmse, squared.influence * _inverse(2 * rmse)[rows.groups]),
+        "mae": rows.mean(np.abs(errors)),
+        "r2": Score(
+            1 - unexplained, r2_influence * _inverse(variance.values * varies)[rows.groups]
+        ),
+    }
+    if power is not None:
+        deviances = _deviances(rows.outcomes, values, power)
+        undefined = ~np.isfinite(deviances)
+        means, influence = rows.mean(np.where(undefined, 0, deviances))
+        scores["deviance"] = Score(np.where(rows.sums(undefined) > 0, np.nan, means), influence)
+    return scores
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    return np.asarray(np.divide(above, below, out=np.full(below.shape, np.nan), where=below > 0))
+
+
+def _inverse(values: Floats) -> Floats:
+    """1 / values, but 0 where there is nothing to divide by."""
+    return np.asarray(np.divide(1, values, out=np.zeros(values.shape), where=values > 0))
+
+
+def _deviances(outcomes: Floats, values: Floats, power: float) -> Floats:
+    with np.errstate(all="ignore"):
+        if power == 1:
+            halves = np.where(outcomes == 0, 0, outcomes * np.log(outcomes / values))
+            halves += values - outcomes
+        elif power == 2:
+            halves = np.log(values / outcomes) + outcomes / values - 1
+        else:
+            halves = (
+                outcomes ** (2 - power) / ((1 - power) * (2 - power))
+                - outcomes * values ** (1 - power) / (1 - power)
+                + values ** (2 - power) / (2 - power)
+            )
+    return np.where(values > 0, 2 * halves, np.nan)
+
+
+def _mean_recall(rows: Rows, right: Mask, n_classes: int) -> Score:
+    """Over the classes that occur in the group."""
+    cells = rows.groups * n_classes + rows.outcomes
+    recalls, influence = Rows(right, rows.weights, cells, rows.n_groups * n_classes).mean(right)
+    recalls = recalls.reshape(rows.n_groups, n_classes)
+    present = np.isfinite(recalls).sum(axis=1).astype(np.float64)
+    values = _ratio(np.nansum(recalls, axis=1), present)
+    return Score(values, influence * _inverse(present)[rows.groups])
+
+
+def _one_against_rest(rows: Rows, probabilities: Floats) -> Score:
+    """The plain mean of each class's ROC AUC, over the classes that occur in the group."""
+    sums, present = np.zeros(rows.n_groups), np.zeros(rows.n_groups)
+    influence = np.zeros(len(probabilities))
+    for position in np.unique(rows.outcomes):
+        own = _roc_auc(rows, rows.outcomes == position, probabilities[:, position])
+        sums += np.nan_to_num(own.values)
+        present += np.isfinite(own.values)
+        influence += own.influence
+    return Score(_ratio(sums, present), influence * _inverse(present)[rows.groups])
+
+
+def _roc_auc(rows: Rows, is_positive: Mask, scores: Floats) -> Score:
+    cells = (2 * rows.groups + is_positive).astype(np.int64, copy=False)
+    scores = np.ascontiguousarray(scores)
+    values, influence = np.empty(rows.n_groups), np.empty(len(scores))
+    _rank(np.argsort(scores), scores, cells, rows.weights, values, influence)
+    return Score(values, influence)
+
+
+@kernel()
+def _rank(
+    order: Ints, scores: Floats, cells: Ints, weights: Floats, auc: Floats, influence: Floats
+) -> None:
+    """Each group has two cells: an even one for its negative rows, then one for its positive."""
+    totals, tied = np.zeros(2 * len(auc)), np.zeros(2 * len(auc))
+    below = influence  # at first the weight of the other class under a row, with ties as halves
+    start = 0
+    while start < len(order):
+        stop = start
+        while stop < len(order) and scores[order[stop]] == scores[order[start]]:
+            tied[cells[order[stop]]] += weights[order[stop]]
+            stop += 1
+        for at in range(start, stop):
+            other = cells[order[at]] ^ 1
+            below[order[at]] = totals[other] + tied[other] / 2
+        for at in range(start, stop):
+            cell = cells[order[at]]
+            totals[cell] += tied[cell]
+            tied[cell] = 0
+        start = stop
+    auc[:] = 0
+    for row in range(len(cells)):
+        auc[cells[row] >> 1] += (cells[row] & 1) * weights[row] * below[row]
+    for group in range(len(auc)):
+        pairs = totals[2 * group] * totals[2 * group + 1]
+        auc[group] = auc[group] / pairs if pairs > 0 else np.nan
+    for row in range(len(cells)):
+        cell = cells[row]
+        beaten = below[row] / totals[cell ^ 1]
+        in_order = beaten if cell & 1 else 1 - beaten
+        moved = weights[row] * (in_order - auc[cell >> 1]) / totals[cell]
+        influence[row] = 0 if np.isnan(moved) else moved
