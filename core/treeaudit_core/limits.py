@@ -17,6 +17,7 @@ class Limits:
     max_rows: int = 5_000_000
     max_explanations: int = 1_000_000
     max_refits: int = 1_000
+    max_response_bytes: int = 4 * 2**30
 
 
 _SPLIT_UP = "Send fewer or smaller models at a time"
@@ -28,6 +29,7 @@ _WORDING = {
     "max_rows": ("rows", "Send a sample of the rows"),
     "max_explanations": ("paths (rows × trees)", "Ask for less with `limit`, `offset` or `tree`"),
     "max_refits": ("refits", "Lower `n_refits`"),
+    "max_response_bytes": ("bytes of report", "Ask for less with `limit`, `offset` or `tree`"),
 }
 
 
