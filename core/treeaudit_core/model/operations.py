@@ -1,10 +1,11 @@
 """What can happen to one column on its way to a tree.
 
-Values are float64, or an object array of text, and NaN is missing in both. Between its knots an
-operation is monotone, which is what lets a split be traced back to raw units.
+Values are float64, or an object array of text, and NaN is missing in both. An operation only rises
+or only falls, except at the inputs that it lists as its ``knots``. That is what lets a split's
+threshold be traced back to raw units.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -12,6 +13,15 @@ import numpy as np
 
 from ..arrays import Array, Floats, Mask
 from ..reports.common import Label
+
+# XGBoost takes a cell that a sparse matrix leaves out as missing, but a zero that it stores as a
+# number. Such a zero travels as this value, which every library rounds to zero before a split.
+STORED_ZERO = 1e-200
+
+
+def is_stored_zero(values: Array) -> Mask:
+    """Also true once a scaler has multiplied it."""
+    return np.asarray((values != 0) & (np.abs(values) < 1e-100))
 
 
 def is_missing(values: Array) -> Mask:
@@ -67,6 +77,23 @@ class Rescale(Operation):
 
 
 @dataclass(frozen=True, eq=False)
+class RescaleFloat32(Rescale):
+    """The same on a float32 array, which rounds after each of the four stages."""
+
+    rounds_constants: bool = False
+
+    def apply(self, values: Array) -> Array:
+        constants = np.array(
+            [self.subtract, self.divide, self.multiply, self.add],
+            np.float32 if self.rounds_constants else np.float64,
+        ).tolist()
+        stages, scaled = (np.subtract, np.divide, np.multiply, np.add), values
+        for stage, constant in zip(stages, constants, strict=True):
+            scaled = stage(scaled, constant).astype(np.float32).astype(np.float64)
+        return np.where(is_stored_zero(values) & (scaled == 0), values, scaled)
+
+
+@dataclass(frozen=True, eq=False)
 class Clip(Operation):
     low: float
     high: float
@@ -92,17 +119,22 @@ CURVES: dict[str, tuple[Any, Any, float]] = {
 
 @dataclass(frozen=True, eq=False)
 class Curve(Operation):
-    """Outside its domain NumPy gives NaN, which a tree would take for a missing value."""
+    """A logarithm, root or exponential.
+
+    A value outside its domain is refused: NumPy would give NaN, which a tree takes for missing.
+    """
 
     refusal: ClassVar[str] = "a value outside the domain of its logarithm or root"
     name: str
+    dtype: str = "float64"  # what NumPy computes in, given the type of the step's input
 
     def fingerprint_values(self) -> tuple[object, ...]:
         return (self.name,)
 
     def apply(self, values: Array) -> Array:
         function, _, start = CURVES[self.name]
-        return np.asarray(function(np.maximum(values, start)))
+        outputs = function(np.maximum(values, start).astype(self.dtype)).astype(np.float64)
+        return np.where(is_stored_zero(values) & (outputs == 0), values, outputs)
 
     def refuses(self, values: Array) -> Mask:
         return np.asarray(~np.isfinite(CURVES[self.name][0](values)) & ~np.isnan(values))
@@ -117,6 +149,7 @@ class _Marked(Operation):
 
     takes_text: ClassVar[bool] = True
     marker: Label
+    takes_none: bool = field(default=False, kw_only=True)  # whether it was fitted on None, not NaN
 
     def __post_init__(self) -> None:
         if not all(isinstance(value, Label) for value in vars(self).values()):
@@ -138,6 +171,8 @@ class _Marked(Operation):
 @dataclass(frozen=True, eq=False)
 class Replace(_Marked):
     fill: Label
+    # Whether the library would let None through, so that a later encoder can have learnt it.
+    passes_none: bool = field(default=False, kw_only=True)
 
     def fingerprint_values(self) -> tuple[object, ...]:
         return (self.marker, self.fill)
@@ -146,6 +181,22 @@ class Replace(_Marked):
         replaced = values.astype(object if isinstance(self.fill, str) else values.dtype)
         replaced[self.marked(values)] = self.fill
         return replaced
+
+
+@dataclass(frozen=True, eq=False)
+class KeepMissing(Replace):
+    """An imputer of NaN that does nothing, because the column's missing values are None."""
+
+    def apply(self, values: Array) -> Array:
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class StoreZero(Replace):
+    """Writes a zero into a sparse matrix."""
+
+    def apply(self, values: Array) -> Array:
+        return np.where(self.marked(values), STORED_ZERO, values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,6 +219,7 @@ class Encode(Operation):
     labels: tuple[Label, ...]  # NaN among them if missing is a category
     outputs: tuple[float, ...]
     unknown: float | None
+    takes_none: bool = False  # whether the missing category was None in fitting, not NaN
 
     def __post_init__(self) -> None:
         if len(self.labels) != len(self.outputs):
@@ -218,7 +270,9 @@ class _Truncate(Operation):
 
 @dataclass(frozen=True, eq=False)
 class Bin(Operation):
-    edges: tuple[float, ...]  # the inner ones; a value on an edge goes to the bin above
+    """The number of the bin that a value falls in. A value on an edge goes to the bin above."""
+
+    edges: tuple[float, ...]  # between the bins, so there is one fewer than there are bins
 
     def fingerprint_values(self) -> tuple[object, ...]:
         return (self.edges,)
@@ -272,7 +326,7 @@ class _RoundToFloat32(Operation):
 
 
 # Shared instances, so that models with the same inputs have equal features and share the work.
-# Their __reduce__ keeps them so when a refit comes back from another process.
+# __reduce__ names the instance, so a refit that another process sends back uses these same ones.
 REQUIRE_PRESENT = _RequirePresent()
 FLOAT32 = _RoundToFloat32()
 TRUNCATE = _Truncate()
