@@ -8,8 +8,7 @@ import numpy as np
 from ..arrays import Array, Floats, Ints, Mask
 from ..errors import InputError, quote
 from ..model.features import Column, Feature, OpaqueStep
-from ..model.operations import Encode, Indicate, Operation
-from ..reading.steps.opaque import quietly
+from ..model.operations import STORED_ZERO, Encode, Indicate, Operation, is_stored_zero
 from ..reading.tables import Table, Text
 
 
@@ -17,7 +16,7 @@ class RowIssue(NamedTuple):
     """Something about a column's values that a report must mention."""
 
     column: str
-    refusal: str  # empty for an unknown category that the model has a rule for
+    refusal: str  # what the model refuses; empty if it is an unknown category that it accepts
 
 
 def run(operations: Sequence[Operation], values: Array) -> tuple[Floats, Mask]:
@@ -48,8 +47,13 @@ class Transform:
         return self._per_row(feature.column, self._evaluate(feature.column, feature.operations))
 
     def check(self, feature: Feature) -> None:
-        """An untested feature can still make the library refuse a row."""
-        operations = feature.operations
+        """Find the rows that the library refuses for a feature that no split tests."""
+        operations, column = feature.operations, feature.column
+        if column.step is not None and hasattr(outputs := self._outputs_of(column), "indptr"):
+            # A vocabulary has many thousand columns, so only their stored values are looked at.
+            start, stop = outputs.indptr[column.position : column.position + 2]
+            if not run(operations, np.append(outputs.data[start:stop], 0.0))[1].any():
+                return
         indicators = [
             i for i, operation in enumerate(operations) if isinstance(operation, Indicate)
         ]
@@ -63,7 +67,9 @@ class Transform:
         if (column, operations) in self._shared:
             return self._shared[column, operations]
         if not operations:
-            values = self._shared[column, ()] = self._column(column)
+            if column.step is not None:
+                return self._output_column(column)
+            values = self._shared[column, ()] = self._raw_column(column)
             return values
         operation, inputs = operations[-1], self._evaluate(column, operations[:-1])
         if inputs.dtype == object and not operation.takes_text:
@@ -80,7 +86,7 @@ class Transform:
     def _mention(self, column: Column, mask: Mask, refusal: str) -> None:
         if not mask.any():
             return
-        # What later operations make of a refused value is no further cause.
+        # A row is reported once for a column: under the first operation that refuses it.
         earlier = self._refused_in.get(column, np.False_)
         rows = self._per_row(column, mask) & ~earlier
         if rows.any():
@@ -89,11 +95,7 @@ class Transform:
             self._refused_in[column] = earlier | rows
             self.refused |= rows
 
-    def _column(self, column: Column) -> Array:
-        if column.step is not None:
-            if column.step not in self._outputs:
-                self._outputs[column.step] = self._run_step(column.step)
-            return _output_column(self._outputs[column.step], column)
+    def _raw_column(self, column: Column) -> Array:
         whole = self._table.columns[column.name]
         if not isinstance(whole, Text):
             return whole[self._rows]
@@ -104,31 +106,70 @@ class Transform:
         self._codes[column] = codes
         return values
 
-    def _run_step(self, step: OpaqueStep) -> Any:
-        import pandas as pd
+    def _outputs_of(self, column: Column) -> Any:
+        """All the outputs of the opaque step that makes ``column``."""
+        step = column.step
+        assert step is not None
+        if step not in self._outputs:
+            self._outputs[step] = self._run_step(step)
+        if column.position >= self._outputs[step].shape[1]:
+            raise _failed(step, "it gives fewer columns than the next step takes")
+        return self._outputs[step]
 
-        columns = [self.values(feature) for feature in step.inputs or ()]
+    def _output_column(self, column: Column) -> Floats:
+        outputs = self._outputs_of(column)
+        if isinstance(outputs, np.ndarray):
+            return np.array(outputs[:, column.position], np.float64)
+        assert column.step is not None
+        start, stop = outputs.indptr[column.position : column.position + 2]
+        stored, values = outputs.data[start:stop].astype(np.float64), np.zeros(self.size)
+        if column.step.transformer.marks_stored_zeros:
+            stored[stored == 0] = STORED_ZERO
+        values[outputs.indices[start:stop]] = stored
+        return values
+
+    def _sparse_inputs(self, inputs: Sequence[Feature]) -> Any:
+        from scipy.sparse import csc_matrix
+
+        earlier = inputs[0].column.step
+        if earlier and all(
+            not feature.operations and feature.column[1:] == (place, earlier)
+            for place, feature in enumerate(inputs)
+        ):
+            outputs = self._outputs_of(inputs[-1].column)
+            if not isinstance(outputs, np.ndarray):
+                return outputs[:, : len(inputs)].tocsr()
+        rows, cells = [], []
+        for feature in inputs:
+            values = self._numbers(feature)
+            rows.append(np.flatnonzero(values))
+            cells.append(values[rows[-1]])
+        data, starts = np.concatenate(cells), np.cumsum([0, *map(len, rows)])
+        data[is_stored_zero(data)] = 0
+        return csc_matrix((data, np.concatenate(rows), starts), (self.size, len(inputs))).tocsr()
+
+    def _numbers(self, feature: Feature) -> Floats:
+        return _as_numbers(self.values(feature), feature.column)
+
+    def _run_step(self, step: OpaqueStep) -> Any:
+        features = step.inputs or ()
+        if step.takes_vector:
+            inputs = self.values(features[0])
+        elif step.transformer.takes_sparse:
+            inputs = self._sparse_inputs(features)
+        else:
+            inputs = np.column_stack([self.values(feature) for feature in features])
         accepted = np.flatnonzero(~self.refused)
-        if not len(accepted):
-            return np.zeros((self.size, 1))
+        if not len(accepted):  # the results will not be used, so any values of any width serve
+            return np.broadcast_to(0.0, (self.size, 2**31))
         # Refused rows borrow another's values, so that they cannot make the step raise.
         stand_ins = np.where(self.refused, accepted[0], np.arange(self.size))
-        inputs: Any = np.column_stack(columns)[stand_ins]
         try:
-            if step.takes_vector:
-                inputs = inputs[:, 0]
-            elif hasattr(step.transformer, "feature_names_in_"):
-                inputs = pd.DataFrame(inputs, columns=step.transformer.feature_names_in_)
-            with quietly():
-                outputs = step.transformer.transform(inputs)
-            outputs = outputs.tocsc() if hasattr(outputs, "tocsc") else np.asarray(outputs, float)
-            if outputs.ndim != 2 or outputs.shape[0] != self.size:
-                raise ValueError("its output is not a table of the same rows")
+            return step.transformer.run(inputs[stand_ins])
         except MemoryError:
             raise
         except Exception as error:  # a foreign step can raise anything
             raise _failed(step, str(error)) from None
-        return outputs
 
 
 def _failed(step: OpaqueStep, message: str) -> InputError:
@@ -137,14 +178,6 @@ def _failed(step: OpaqueStep, message: str) -> InputError:
         f"Step {step.name} failed on these rows: {quote(message)}. Correct the rows or, if the "
         "model is from another scikit-learn version than the service's, refit it.",
     )
-
-
-def _output_column(outputs: Any, column: Column) -> Floats:
-    assert column.step is not None
-    if column.position >= outputs.shape[1]:
-        raise _failed(column.step, "it gives fewer columns than the next step takes")
-    values = outputs[:, [column.position]]
-    return np.asarray(values.toarray() if hasattr(values, "toarray") else values, float).ravel()
 
 
 def _as_numbers(values: Array, column: Column) -> Floats:

@@ -1,6 +1,6 @@
 """Fitted pipeline steps, read as operations on columns. Each module registers its own steps."""
 
-from . import containers, encoders, imputers, scalers, selectors  # noqa: F401
+from . import containers, encoders, imputers, records, scalers, selectors  # noqa: F401
 from .registry import read_step
 from .step_input import MALFORMED, Context, StepInput
 

@@ -1,27 +1,20 @@
-"""Steps that are not read from their state: loaded if skops trusts them, or else only named."""
+"""Steps that cannot be traced column by column: run whole if that is safe, or else only named."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
 from ...model.features import Feature, OpaqueStep
 from ...model.fingerprint import content_digest
 from ..state import State
+from .iterative_imputer import imputed_names, linear_imputer
+from .known_fields import checked
+from .running import RunnableStep, quietly, takes_documents
 from .step_input import MALFORMED, Context, StepInput
 
+__all__ = ["load", "quietly", "read_opaque"]
+
 _LEVELS_HASHED = 24  # a live estimator can refer to itself
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Run a foreign estimator without its warnings, and in this process whatever its n_jobs."""
-    import joblib
-
-    with warnings.catch_warnings(), joblib.parallel_config(backend="sequential"):
-        warnings.simplefilter("ignore")
-        yield
 
 
 def load(name: str, state: State, context: Context) -> Any:
@@ -42,29 +35,51 @@ def load(name: str, state: State, context: Context) -> Any:
 
 def read_opaque(name: str, state: State, incoming: StepInput) -> StepInput:
     inputs = _inputs(state, incoming)
-    transformer, why_not, names = None, "the file does not say which columns it takes", None
-    try:
-        if inputs is not None:
-            transformer = load(name, state, incoming.context)
-            why_not, names = "", _output_names(transformer, inputs)
-    except ValueError as error:
-        why_not = str(error)
+    digest = content_digest(state, _LEVELS_HASHED)
+    takes_vector = incoming.is_vector or takes_documents(state)
+    runnable, why_not, names = None, "the file does not say which columns it takes", None
+    rebuilt = linear_imputer(state)
+    if inputs is not None:
+        names = _stored_names(state, inputs)
+        try:
+            transformer = rebuilt or load(name, state, incoming.context)
+        except ValueError as error:
+            why_not = str(error)
+        else:
+            why_not, names = "", names or _output_names(transformer, inputs)
+            runnable = RunnableStep(transformer, takes_vector, incoming.sparse, incoming.dtype)
+            runnable = runnable.tried(len(inputs))
     if why_not:
         incoming.context.note(
             "step_not_run", f"Step {name} is not run, because {why_not}. Rows cannot pass it."
         )
-    digest = content_digest(state, _LEVELS_HASHED)
-    step = OpaqueStep(name, inputs, transformer, why_not, incoming.is_vector, digest)
-    return incoming.through(step, names)
+    step = OpaqueStep(name, inputs, runnable, why_not, takes_vector, digest)
+    outputs = incoming.through(step, names)
+    if runnable:
+        outputs = replace(outputs, sparse=runnable.gives_sparse, dtype=runnable.gives_dtype)
+    return checked(name, state, outputs) if rebuilt else outputs
 
 
 def _inputs(state: State, incoming: StepInput) -> tuple[Feature, ...] | None:
     if isinstance(incoming.source, list):
         return tuple(incoming.source)
     try:
-        return tuple(incoming.inputs_of(state))
+        return tuple(incoming.features(1) if takes_documents(state) else incoming.inputs_of(state))
     except MALFORMED:
         return None
+
+
+def _stored_names(state: State, inputs: tuple[Feature, ...]) -> list[str] | None:
+    """The names of a step's outputs, where they can be read without loading it."""
+    try:
+        if state.key == "sklearn.IterativeImputer":
+            return imputed_names(state, [feature.name for feature in inputs])
+        if takes_documents(state):
+            vocabulary = state["vocabulary_"]
+            return [str(term) for term in sorted(vocabulary, key=vocabulary.get)]
+    except MALFORMED:
+        pass
+    return None
 
 
 def _output_names(transformer: Any, inputs: tuple[Feature, ...]) -> list[str] | None:

@@ -1,10 +1,11 @@
-"""Which function reads which step. Whatever has none, or defeats it, becomes an opaque step."""
+"""Which function traces which step. A step that none can trace is read as an opaque step."""
 
 from collections.abc import Callable
 from typing import Any
 
 from ...errors import quote
 from ..state import State
+from .known_fields import checked
 from .opaque import read_opaque
 from .step_input import MALFORMED, StepInput
 
@@ -25,9 +26,10 @@ def read_step(name: object, step: Any, incoming: StepInput) -> StepInput:
         return incoming
     if not isinstance(step, State):
         raise TypeError(f"step {quote(name)} is not an estimator")
+    title = f"{quote(name)} ({step.kind[:80]})"
     if reader := _READERS.get(step.key):
         try:
-            return reader(step, incoming.deeper())
+            return checked(title, step, reader(step, incoming.deeper()))
         except MALFORMED:
             pass  # a setting that we cannot trace; skops may still be able to run the step
-    return read_opaque(f"{quote(name)} ({step.kind[:80]})", step, incoming)
+    return read_opaque(title, step, incoming)

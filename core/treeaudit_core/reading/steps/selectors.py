@@ -78,9 +78,10 @@ def _importances(estimator: State, norm: Any) -> Floats:
 
 
 def _is_l1(estimator: State) -> bool:
+    """Whether SelectFromModel's default is to keep every coefficient that is not zero."""
     if estimator.get("penalty") == "l1" or "Lasso" in estimator.kind:
         return True
-    # Later versions judge these by l1_ratio as well.
+    # From these versions on, scikit-learn also takes l1_ratio=1 for an L1 penalty.
     since = {"ElasticNet": (1, 2), "LogisticRegression": (1, 8)}.get(
         estimator.kind.removesuffix("CV")
     )

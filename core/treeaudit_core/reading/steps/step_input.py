@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from ...errors import damaged, quote
 from ...limits import Budget
 from ...memo import Memo
 from ...model.features import Column, Feature, OpaqueStep, positional_names
 from ...reports.common import Note, note
-from ..state import State
+from ..state import Named, State
 
 # What a file with attributes of the wrong type or size makes a reader raise.
-MALFORMED = (
-    LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError,
-)  # fmt: skip
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 _DEEPEST = 30
 
 Resolve = Callable[[Sequence[str] | None, int], list[Feature]]
@@ -29,7 +29,7 @@ class Context:
     with_members: bool = False
     has_names: bool = False
     native_categories: set[str] = field(default_factory=set)
-    deselected: list[Feature] = field(default_factory=list)
+    deselected: list[Feature] = field(default_factory=list)  # dropped, but a refit may keep them
     beside_trees: list[Feature] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
@@ -52,25 +52,48 @@ def _raw(names: Sequence[str] | None, width: int) -> list[Feature]:
     return [Feature(n, Column(n, i)) for i, n in enumerate(names or positional_names(width))]
 
 
+def number_type(setting: object) -> str:
+    """The name of the numeric type that a step's ``dtype`` setting asks for."""
+    if isinstance(setting, Named) and setting.package in ("numpy", "builtins"):
+        setting = setting.name.rstrip("_")
+    if not isinstance(setting, str | np.dtype) or np.dtype(setting).kind not in "biuf":
+        raise ValueError("its dtype is not a type of number")
+    return np.dtype(setting).name
+
+
 @dataclass(frozen=True)
 class StepInput:
-    """A file does not say how wide a step's input is until a step that recorded it is reached.
+    """The matrix that a step receives: its features, and how the library holds them.
 
-    Until then ``source`` is a function, which makes the features from those names or that width.
+    Not every step records the names or the number of its inputs. Until one that does is reached,
+    ``source`` is a function that will make the features from those names or that number.
     """
 
     context: Context
     source: list[Feature] | Resolve
     sparse: bool = False  # scalers round differently then, and XGBoost takes zero for missing
-    is_vector: bool = False
+    is_vector: bool = False  # one column, handed over as a one-dimensional array
     depth: int = 0
+    dtype: str = "float64"  # scalers keep float32, and round accordingly
 
-    def holding(self, source: list[Feature] | Resolve, sparse: bool | None = None) -> "StepInput":
+    @property
+    def float_dtype(self) -> str:
+        """The type after a step that needs floating point."""
+        return self.dtype if self.dtype == "float32" else "float64"
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether no step has come before."""
+        return self.source == self.context.raw_features or self.source == self.context.raw
+
+    def holding(
+        self, source: list[Feature] | Resolve, sparse: bool | None = None, dtype: str | None = None
+    ) -> "StepInput":
+        """A step's output. What is not given stays as it is in the step's input."""
         if isinstance(source, list):
             self.context.budget.spend("max_features", len(source))
-        return StepInput(
-            self.context, source, self.sparse if sparse is None else sparse, False, self.depth
-        )
+        sparse = self.sparse if sparse is None else sparse
+        return StepInput(self.context, source, sparse, False, self.depth, dtype or self.dtype)
 
     def deeper(self) -> "StepInput":
         if self.depth >= _DEEPEST:
@@ -103,7 +126,7 @@ class StepInput:
         return self.features(state["n_features_in_"], names)
 
     def settled_by(self, state: State) -> "StepInput":
-        """This frame, with its features made if ``state`` recorded their names."""
+        """This input, with its features made if ``state`` recorded their names."""
         if "feature_names_in_" in state and not isinstance(self.source, list):
             names = state.labels("feature_names_in_")
             return replace(self, source=self.features(len(names), names))
