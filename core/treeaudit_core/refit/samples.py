@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -51,6 +52,7 @@ class Sample:
 
     population: Population
     seed: int
+    reseeds: ClassVar[bool] = False  # whether it also replaces the seeds that the model has
 
     def rows(self) -> Ints:
         """In the order drawn, with repeats."""
@@ -68,8 +70,10 @@ class WholeTable(Sample):
         return np.arange(self.population.size)
 
 
-class ShuffledTable(Sample):
-    """Every row once, in another order."""
+class ReseededTable(Sample):
+    """Every row once, in another order and with other seeds."""
+
+    reseeds = True
 
     def rows(self) -> Ints:
         return np.random.default_rng(self.seed).permutation(self.population.size)

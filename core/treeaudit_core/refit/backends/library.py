@@ -54,11 +54,12 @@ class LibraryBackend:
             None if column is None else column[rows]
             for column in (data.labels, data.weights, data.observations.offsets)
         )
+        seed = sample.seed if sample.reseeds else None
         generator = np.random.get_state()  # noqa: NPY002 - what random_state=None draws from
         np.random.seed(sample.seed ^ 0x5EED)  # noqa: NPY002
         try:
             with quietly():
-                fitted = data.template.fit(inputs, labels, weights, offsets)
+                fitted = data.template.fit(inputs, labels, weights, offsets, seed)
             return read_model("refit", Live(fitted), Budget(self.limits), Memo(), {})
         except (MemoryError, LimitError):
             raise
