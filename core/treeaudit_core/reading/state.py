@@ -77,7 +77,11 @@ class State(ABC):
     @property
     def version(self) -> tuple[int, ...]:
         """The major and minor version of the scikit-learn that fitted it."""
-        return tuple(map(int, re.findall(r"\d{1,4}", self.get("_sklearn_version", ""))[:2]))
+        return version_of(self.get("_sklearn_version", ""))
+
+
+def version_of(text: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,4}", text)[:2]))
 
 
 def as_list(values: Any) -> list[Any]:
@@ -107,7 +111,7 @@ class Live(State):
         return name in self._attributes
 
     def __getitem__(self, name: str) -> Any:
-        return _plain(self._attributes[name])
+        return as_plain(self._attributes[name])
 
     def peek(self, name: str) -> Any:
         return self._attributes[name]
@@ -116,21 +120,22 @@ class Live(State):
         return self._instance
 
 
-def _plain(value: Any) -> Any:
+def as_plain(value: Any) -> Any:
+    """A value in memory, as a reader would get it from a file."""
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, Label | bytes | bytearray | slice | np.dtype):
         return value
     if isinstance(value, np.ndarray):
-        return _plain(value.tolist()) if value.dtype == object or not value.ndim else value
+        return as_plain(value.tolist()) if value.dtype == object or not value.ndim else value
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [as_plain(item) for item in value]
     if isinstance(value, tuple):
-        return tuple(_plain(item) for item in value)
+        return tuple(as_plain(item) for item in value)
     if isinstance(value, set):
-        return {_plain(item) for item in value}
+        return {as_plain(item) for item in value}
     if isinstance(value, dict):
-        return {_plain(key): _plain(item) for key, item in value.items()}
+        return {as_plain(key): as_plain(item) for key, item in value.items()}
     if isinstance(value, type | types.FunctionType | np.ufunc):
         return Named(getattr(value, "__module__", "numpy"), value.__name__)
     return Live(value)

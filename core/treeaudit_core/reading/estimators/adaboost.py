@@ -12,6 +12,7 @@ from ..state import State
 from ..steps import StepInput
 from .ensemble import Ensemble, combined, ensemble_of, softmax
 from .parsed import ParsedEstimator, classes_of, inputs_of, read_estimator, reads
+from .untested import checks_attributes
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class WeightedMedian:
 
 
 @reads("sklearn.AdaBoostClassifier", "sklearn.AdaBoostRegressor", fitted="estimators_")
+@checks_attributes
 def read_adaboost(state: State, incoming: StepInput) -> ParsedEstimator:
     inner = incoming.holding(
         [feature.then(REQUIRE_PRESENT) for feature in inputs_of(state, incoming)]

@@ -20,6 +20,7 @@ from .cart import (
 )
 from .ensemble import Ensemble, combined, ensemble_of, from_probabilities
 from .parsed import ParsedEstimator, classes_of, inputs_of, join, read_estimator, reads
+from .untested import checks_attributes
 
 
 def _subsets(state: State, width: int) -> list[Ints]:
@@ -54,6 +55,7 @@ class Bagged:
 
 
 @reads("sklearn.BaggingClassifier", "sklearn.BaggingRegressor", fitted="estimators_")
+@checks_attributes
 def read_bagging(state: State, incoming: StepInput) -> ParsedEstimator:
     inputs = inputs_of(state, incoming)
     subsets = _subsets(state, len(inputs))
@@ -105,6 +107,7 @@ class Isolation:
 
 
 @reads("sklearn.IsolationForest", fitted="estimators_")
+@checks_attributes
 def read_isolation_forest(state: State, incoming: StepInput) -> ParsedEstimator:
     trees = state["estimators_"]
     features = as_cart_sees(state, incoming, takes_missing(trees[0]))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array, Floats, Ints, kernel
-from ...errors import InputError, damaged, listing
+from ...errors import damaged, listing
 from ...limits import Budget
 from ...model.features import Feature
 from ...model.model import Prediction
@@ -20,31 +20,21 @@ from ..steps import StepInput
 from ..steps.encoders import ordinal_codes
 from .category_splits import BITSET, HASH, NUMERIC, bitset_splits, hash_splits
 from .parsed import Classes, ParsedEstimator, classes_of, inputs_of, reads
+from .untested import checks_attributes, require_known_fields, unknown_split
 
+_TREE_FIELDS = {"max_depth", "node_count", "nodes", "values"}
 _FIELDS = {
     "left_child", "right_child", "feature", "threshold", "impurity", "n_node_samples",
     "weighted_n_node_samples", "missing_go_to_left", "split_kind", "left_cat_bitset",
 }  # fmt: skip
 
 
-def require_known_fields(dtype: Any, known: set[str]) -> None:
-    if unknown := sorted(set(dtype.names) - known):
-        raise _unknown(f"the field {listing(unknown)}")
-
-
-def _unknown(what: str) -> InputError:
-    return InputError(
-        "unknown_node_field",
-        f"The tree nodes have {what}, which this release does not know and which may change what a "
-        "split means. Upgrade treeaudit, or fit the model with scikit-learn 1.1 to 1.10.",
-    )
-
-
 def tree_source(estimator: State, incoming: StepInput, features: Ints) -> TreeSource:
     """Check the declared sizes. Nothing is unpacked until the source is loaded."""
     tree = estimator["tree_"]
     size, nodes, values = tree["node_count"], tree.peek("nodes"), tree.peek("values")
-    require_known_fields(nodes.dtype, _FIELDS)
+    require_known_fields(tree.keys(), _TREE_FIELDS)
+    require_known_fields(nodes.dtype.names, _FIELDS)
     if nodes.shape != (size,) or len(values.shape) != 3 or values.shape[0] != size or not size:
         raise damaged(
             f"A tree declares {size} nodes, but its arrays have shapes {nodes.shape} and "
@@ -69,7 +59,7 @@ def _category_splits(nodes: Array, estimator: State, budget: Budget) -> Category
         return bitset_splits(splits, nodes["left_cat_bitset"][splits])
     if kinds == [HASH]:
         return hash_splits(splits, nodes, estimator["_categorical_counts"], budget)
-    raise _unknown(f"the split_kind {listing(kinds)}")
+    raise unknown_split(f"the split_kind {listing(kinds)}")
 
 
 def _load(packed: Any, values: Any, estimator: State, budget: Budget) -> Nodes:
@@ -184,7 +174,22 @@ def _averaged(
 
 
 def recorded_rows(state: State) -> int | None:
-    return int(state["_n_samples"]) if "_n_samples" in state else None
+    if "_n_samples" in state:
+        return int(state["_n_samples"])
+    return _bootstrap_size(state) if state.get("bootstrap") and "estimators_" in state else None
+
+
+def _bootstrap_size(forest: State) -> int | None:
+    """Before 1.4 a forest records its rows only as the weight of a root, if it had no weights."""
+    first = forest["estimators_"][0]
+    if forest["max_samples"] is not None or "tree_" not in first:
+        return None
+    nodes = np.asarray(first["tree_"].peek("nodes"))
+    counts, weights = nodes["n_node_samples"], nodes["weighted_n_node_samples"]
+    rows = float(weights[0])
+    # A bootstrap of n rows has 0.632 n distinct ones, with a variance of 0.097 n.
+    is_bootstrap = abs(counts[0] - 0.632 * rows) <= 1 + 4 * (0.097 * abs(rows)) ** 0.5
+    return int(rows) if is_bootstrap and (weights % 1 == 0).all() else None
 
 
 def with_tree_members(parsed: ParsedEstimator, incoming: StepInput) -> ParsedEstimator:
@@ -207,6 +212,7 @@ def note_bootstrap(state: State, incoming: StepInput) -> None:
     "sklearn.ExtraTreeClassifier", "sklearn.ExtraTreeRegressor",
     fitted="tree_",
 )  # fmt: skip
+@checks_attributes
 def read_tree(state: State, incoming: StepInput) -> ParsedEstimator:
     return _averaged(state, [state], incoming, since=(1, 3))
 
@@ -216,6 +222,7 @@ def read_tree(state: State, incoming: StepInput) -> ParsedEstimator:
     "sklearn.ExtraTreesClassifier", "sklearn.ExtraTreesRegressor",
     fitted="estimators_",
 )  # fmt: skip
+@checks_attributes
 def read_forest(state: State, incoming: StepInput) -> ParsedEstimator:
     note_bootstrap(state, incoming)
     return with_tree_members(

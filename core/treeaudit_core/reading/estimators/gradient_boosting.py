@@ -3,11 +3,16 @@
 import numpy as np
 
 from ...arrays import Floats
+from ...errors import quote
 from ..state import State
 from ..steps import StepInput
 from .additive import Additive, boosted
 from .cart import as_cart_sees, require_values, tree_source
 from .parsed import ParsedEstimator, classes_of, reads, unreproducible
+from .untested import checks_attributes
+
+_CLASSIFIER_LOSSES = ("log_loss", "deviance", "exponential")
+_REGRESSOR_LOSSES = ("squared_error", "ls", "absolute_error", "lad", "huber", "quantile")
 
 
 def _start(state: State, width: int, steepness: float) -> Floats | None:
@@ -29,6 +34,7 @@ def _start(state: State, width: int, steepness: float) -> Floats | None:
 @reads(
     "sklearn.GradientBoostingClassifier", "sklearn.GradientBoostingRegressor", fitted="estimators_"
 )
+@checks_attributes
 def read_gradient_boosting(state: State, incoming: StepInput) -> ParsedEstimator:
     features = as_cart_sees(state, incoming, takes_missing=False)
     rounds, identity = state["estimators_"], np.arange(len(features))
@@ -36,6 +42,9 @@ def read_gradient_boosting(state: State, incoming: StepInput) -> ParsedEstimator
     require_values(sources, (1, 1))
     classes = classes_of(state["classes_"]) if state.kind.endswith("Classifier") else None
     width = len(rounds[0])
+    if state["loss"] not in (_CLASSIFIER_LOSSES if classes else _REGRESSOR_LOSSES):
+        unreproducible(incoming, f"the loss {quote(state['loss'])} is not reproduced")
+        return boosted(sources, features, classes, None)
     steepness = 2.0 if state["loss"] == "exponential" else 1.0
     start = _start(state, width, steepness)
     if start is None:

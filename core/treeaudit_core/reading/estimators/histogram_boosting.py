@@ -13,9 +13,10 @@ from ..state import State, as_list
 from ..steps import StepInput
 from ..steps.encoders import encode
 from .additive import Additive, boosted
-from .cart import require_known_fields, with_category_codes
+from .cart import with_category_codes
 from .category_splits import bitset_splits
 from .parsed import ParsedEstimator, classes_of, inputs_of, reads, unreproducible
+from .untested import checks_attributes, require_known_fields
 
 _FIELDS = {
     "value", "count", "feature_idx", "num_threshold", "missing_go_to_left", "left", "right",
@@ -52,7 +53,7 @@ def _load(packed: Any, predictor: State) -> Nodes:
 
 def _source(predictor: State, incoming: StepInput, order: Ints) -> TreeSource:
     nodes = predictor.peek("nodes")
-    require_known_fields(nodes.dtype, _FIELDS)
+    require_known_fields(nodes.dtype.names, _FIELDS)
     (size,) = nodes.shape
     incoming.context.budget.spend("max_nodes", size)
     return TreeSource(size, (1, 1), partial(_load, nodes, predictor), order)
@@ -77,6 +78,7 @@ def _coded(state: State, features: list[Feature]) -> tuple[list[Feature], Ints]:
     "sklearn.HistGradientBoostingClassifier", "sklearn.HistGradientBoostingRegressor",
     fitted="_predictors",
 )  # fmt: skip
+@checks_attributes
 def read_histogram_boosting(state: State, incoming: StepInput) -> ParsedEstimator:
     features, order = _coded(state, inputs_of(state, incoming))
     sources = [_source(tree, incoming, order) for trees in state["_predictors"] for tree in trees]
