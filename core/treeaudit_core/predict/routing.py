@@ -12,6 +12,7 @@ from ..errors import InputError, listing, nearest, quote
 from ..model.model import Model, Prediction
 from ..reading.tables import Table, Text
 from ..reports.common import Note, note
+from .assumptions import check_assumed_categories
 from .transform import RowIssue, Transform
 
 _CELLS = 2**21  # per chunk, in the largest array made
@@ -31,6 +32,8 @@ class Router:
         self._table = table
         self._models = models
         self._groups = [list(group) for _, group in groupby(models, lambda model: model.features)]
+        for group in self._groups:
+            check_assumed_categories(group[0], table)
         self._counts: Counter[RowIssue] = Counter()
         self._examples: dict[RowIssue, list[int]] = {}
 

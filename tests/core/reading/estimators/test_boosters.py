@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from lightgbm import LGBMClassifier, LGBMRegressor, early_stopping
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
@@ -18,6 +19,7 @@ from tests.support.archives import saved
 from tests.support.oracles import assert_explained_as
 from tests.support.samples import notes, numbers, refusal
 from treeaudit_core import audit, complexity, explanations, stability
+from treeaudit_core.reading.state import version_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 X, Y = numbers()
@@ -39,6 +41,10 @@ def test_histogram_boosting_credits_a_split_to_the_column_that_it_moved():
             X, Y, eval_set=HELD_OUT, callbacks=[early_stopping(2, verbose=False)]
         ),
         lambda: XGBRFClassifier(n_estimators=3).fit(X, Y),
+        lambda: XGBRegressor(n_estimators=6, booster="dart", rate_drop=0.5).fit(X, Y),
+        lambda: XGBRegressor(n_estimators=6, booster="dart", one_drop=1).fit(X, Y),
+        lambda: XGBRegressor(n_estimators=3, booster="dart", rate_drop=0.5, skip_drop=1).fit(X, Y),
+        lambda: XGBRegressor(n_estimators=3, booster="dart").fit(X, Y),
         lambda: XGBRegressor(n_estimators=300, max_depth=2).fit(X, 1e6 * X[:, 0]),
         lambda: XGBRegressor(n_estimators=2).fit(X, X[:, :2]),
         lambda: LGBMRegressor(min_child_samples=999, verbose=-1).fit(X, Y),
@@ -54,8 +60,8 @@ def test_category_codes_without_a_data_frame_match_the_library():
     table = np.column_stack([X[:, 0], np.arange(200) % 40])
     labels, rows = table[:, 1] % 3 + X[:, 0], np.vstack([table, [[0, 2.7], [0, 99], [0, np.nan]]])
     lightgbm = LGBMRegressor(n_estimators=2, min_data_per_group=2, cat_smooth=1, verbose=-1)
-    xgboost = XGBRegressor(n_estimators=2, feature_types=["q", "c"], enable_categorical=True)
-    for model in (lightgbm.fit(table, labels, categorical_feature=[1]), xgboost.fit(table, labels)):
+    coded = XGBRegressor(n_estimators=2, feature_types=["q", "c"], enable_categorical=True)
+    for model in (lightgbm.fit(table, labels, categorical_feature=[1]), coded.fit(table, labels)):
         assert_explained_as(explanations(saved(model), rows), drawn.truth(model, rows))
     report = audit(
         lightgbm,
@@ -100,21 +106,14 @@ def test_xgboost_depth_is_weighted_by_cover_and_says_so():
     assert "hessian_weighting" in notes(report)
 
 
-@pytest.mark.parametrize(
-    ("model", "column"),
-    [
-        (
-            XGBRegressor(n_estimators=1, enable_categorical=True),
-            pd.Categorical(["Köln", "Oslo"] * 100),
-        ),
-        (LGBMRegressor(n_estimators=1, verbose=-1), pd.Categorical([5, 9] * 100, ordered=True)),
-    ],
-)
-def test_categories_that_the_file_does_not_fully_store_block_rows_rather_than_guess(model, column):
-    table = pd.DataFrame({"a": X[:, 0], "c": column})
-    file = saved(model.fit(table, Y))
-    assert complexity(file)["models"][0]["feature_names"] == ["a", "c"]
-    assert refusal(explanations, file, table).code == "step_not_run"
+def test_xgboost_category_names_beyond_ascii_are_read_where_the_file_has_them_whole():
+    table = pd.DataFrame({"a": X[:, 0], "c": pd.Categorical(np.where(Y, "Köln", "Oslo"))})
+    model = XGBRegressor(n_estimators=1, enable_categorical=True).fit(table, Y)
+    assert complexity(saved(model))["models"][0]["feature_names"] == ["a", "c"]
+    if version_of(xgboost.__version__) < (3, 3):
+        assert refusal(explanations, saved(model), table).code == "step_not_run"
+    else:
+        assert_explained_as(explanations(saved(model), table), drawn.truth(model, table))
 
 
 def test_a_linear_booster_has_no_trees():
