@@ -1,9 +1,12 @@
 """From what a caller passes as models to Models, with every bad file accounted for."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError, LimitError, about, listing
@@ -15,10 +18,11 @@ from ..model.fingerprint import fingerprint
 from ..model.model import Model
 from ..reports.common import Note, note
 from ..threads import run_in_thread
-from .archive.bundles import Archive, find_models, refuse
+from .archive.bundles import Archive, Opener, find_models, refuse
 from .archive.skops import Skops
 from .estimators.assemble import read_model, refusing_malformed
-from .state import Live, State
+from .holders import read_held
+from .state import State, as_plain
 
 
 class Loaded(NamedTuple):
@@ -29,6 +33,10 @@ class Loaded(NamedTuple):
     fingerprint: Callable[[], str]
 
 
+class _InMemory(NamedTuple):
+    model: Any
+
+
 @dataclass
 class Batch:
     """Iterate to read the models one by one. Bad files gather in ``errors`` meanwhile."""
@@ -37,7 +45,8 @@ class Batch:
     errors: list[InputError] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     _memo: Memo = field(default_factory=Memo)
-    _openers: list[tuple[str, Callable[[], Archive] | Live]] = field(default_factory=list)
+    _openers: list[tuple[str, Opener | _InMemory]] = field(default_factory=list)
+    _bundles: dict[int, str] = field(default_factory=dict)  # by opener, for a bundle's members
 
     def __len__(self) -> int:
         return len(self._openers)
@@ -73,12 +82,14 @@ class Batch:
         summary.errors = self.errors
         raise summary
 
-    def add(self, source: Any, position: int) -> None:
+    def add(self, source: Any, position: int, by_path: bool = False) -> None:
         file = as_file(source, f"model-{position}")
         if file is None:
             self.budget.spend("max_models", 1)
-            self._openers.append((f"model-{position}", Live(source)))
+            self._openers.append((f"model-{position}", _InMemory(source)))
             return
+        if by_path:
+            file = File(os.fspath(source), file.data)
         try:
             with about(file.name):
                 found = find_models(file, self.budget)
@@ -88,22 +99,43 @@ class Batch:
         except InputError as error:
             self._openers.append((file.name, partial(refuse, error)))
             return
-        self._openers += found.models
+        for name, opener in found.models:
+            if name != file.name:
+                self._bundles[len(self._openers)] = file.name
+            self._openers.append((name, opener))
         if found.ignored:
-            message = f"{file.name}: {listing(found.ignored)} is not named .skops and was not read."
+            message = (
+                f"{file.name}: {listing(found.ignored)} was not read, as it is not a model's file."
+            )
             self.notes.append(note("files_ignored", message))
 
-    def _load(self, name: str, opener: Callable[[], Archive] | Live, with_members: bool) -> Loaded:
-        state: Any = opener
+    def name_members_apart(self) -> None:
+        """A member of a bundle that shares its name with another model gets the bundle's too."""
+        counts = Counter(name for name, _ in self._openers)
+        for index, bundle in self._bundles.items():
+            name, opener = self._openers[index]
+            if counts[name] > 1:
+                self._openers[index] = (f"{bundle}/{name}", opener)
+
+    def _load(self, name: str, opener: Opener | _InMemory, with_members: bool) -> Loaded:
+        state: Any
         sha256: Callable[[], str | None] = lambda: None  # noqa: E731 - it has no file
         versions = {}
-        if not isinstance(opener, Live):
-            archive = opener()
-            sha256 = hash_of(File(name, archive.data))
+        if isinstance(opener, _InMemory):
+            state = as_plain(opener.model)
+        else:
+            state = opener()
+            sha256 = hash_of(File(name, state.data))
+        if isinstance(state, Archive):
             with refusing_malformed():
-                file = Skops(archive.zip, archive.folder)
+                file = Skops(state.zip, state.folder)
                 state, versions = file.root(), {"skops": file.version}
-        model = read_model(name, state, self.budget, self._memo, versions, with_members)
+
+        def read(one: Any) -> Model:
+            return read_model(name, one, self.budget, self._memo, versions, with_members)
+
+        is_holder = type(state) in (dict, list, tuple)
+        state, model = read_held(state, read) if is_holder else (state, read(state))
         is_large = model.trees.n_nodes > 20_000
         return Loaded(
             model, state, sha256, run_in_thread(partial(fingerprint, model, self._memo), is_large)
@@ -147,10 +179,14 @@ def hash_of(file: File) -> Callable[[], str]:
 
 def open_batch(models: Any, budget: Budget) -> Batch:
     """``models`` is one source or a list of them. A forest is iterable, but is one model."""
-    sources: Iterable[Any] = models if isinstance(models, list | tuple) else [models]
+    sources = models if isinstance(models, list | tuple) else [models]
     batch = Batch(budget)
+    paths = {Path(source) for source in sources if isinstance(source, str | os.PathLike)}
+    namesakes = Counter(path.name for path in paths)
     for position, source in enumerate(sources):
-        batch.add(source, position)
+        is_path = isinstance(source, str | os.PathLike)
+        batch.add(source, position, by_path=is_path and namesakes[Path(source).name] > 1)
+    batch.name_members_apart()
     if not len(batch):
         raise InputError("no_models", "No model was sent. Send at least one .skops file.")
     return batch

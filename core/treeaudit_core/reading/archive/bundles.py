@@ -1,4 +1,4 @@
-"""Find the models in an upload: one archive, or a zip or tar of them."""
+"""Find the models in an upload: one model's file, or a zip or tar of them."""
 
 import bz2
 import gzip
@@ -16,10 +16,13 @@ from typing import Any
 from ...errors import InputError, damaged, listing, quote
 from ...files import File, Stream
 from ...limits import Budget
+from .booster_files import HEAD, BoosterFile, is_booster
 from .diagnosis import diagnose, pickle_refusal
 from .zips import Zip
 
 _PICKLES = (".pkl", ".pickle", ".joblib")
+_BOOSTERS = (".ubj", ".xgb", ".lgb", ".bst")
+_MAYBE_BOOSTERS = (".json", ".txt", ".model")  # these are models only if they start like one
 _BUNDLES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 _COMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -29,6 +32,7 @@ _COMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
 _FILES_PER_MODEL = 20  # an MLflow folder has seven
 
 Content = Callable[[], bytes | memoryview]
+Members = dict[str, Content | None]  # None for a file that is not a model
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,14 @@ class Archive:
     folder: str
 
 
+Opener = Callable[[], Archive | BoosterFile]
+
+
 @dataclass
 class Found:
     """Each model by name. Opening one may raise InputError, which costs only that model."""
 
-    models: list[tuple[str, Callable[[], Archive]]]
+    models: list[tuple[str, Opener]]
     ignored: list[str] = field(default_factory=list)
 
 
@@ -60,6 +67,8 @@ def find_models(file: File, budget: Budget) -> Found:
             return _choose(_tar_members(file, decompress, budget), budget)
     if head[257:] == b"ustar":
         return _choose(_tar_members(file, None, budget), budget)
+    if is_booster(head):
+        return Found([(file.name, partial(BoosterFile, file.data, budget))])
     raise diagnose(file.data)
 
 
@@ -79,6 +88,15 @@ def _is_model(path: str) -> bool:
     return path.lower().endswith(".skops") and not _is_litter(path)
 
 
+def _holds_model(path: str, head: Content) -> bool:
+    if _is_litter(path):
+        return False
+    name = path.lower()
+    return name.endswith((".skops", *_BOOSTERS)) or (
+        name.endswith(_MAYBE_BOOSTERS) and is_booster(head())
+    )
+
+
 def _is_litter(path: str) -> bool:
     """What macOS adds to an archive."""
     return "__MACOSX/" in path or path.rpartition("/")[2].startswith(("._", ".DS_Store"))
@@ -96,18 +114,20 @@ def _safe_path(name: str, is_link: bool) -> str:
     return str(path).encode(errors="replace").decode()
 
 
-def _zip_members(archive: Zip) -> dict[str, Content]:
-    members: dict[str, Content] = {}
+def _zip_members(archive: Zip) -> Members:
+    members: Members = {}
     for name, member in archive.members.items():
         path = _safe_path(name, stat.S_ISLNK(member.external_attr >> 16))
-        if _is_model(path) and member.compress_type:
+        if name.endswith("/"):
+            continue
+        holds_model = _holds_model(path, partial(archive.head, member, HEAD))
+        if holds_model and member.compress_type:
             archive.budget.spend("max_inflated_bytes", member.file_size)
-        if not name.endswith("/"):
-            _add(members, path, partial(archive.read, member))
+        _add(members, path, partial(archive.read, member) if holds_model else None)
     return members
 
 
-def _add(members: dict[str, Content], path: str, content: Content) -> None:
+def _add(members: Members, path: str, content: Content | None) -> None:
     if path in members:
         raise InputError("unsafe_bundle", f"The bundle has {quote(path)} twice. Pack it afresh.")
     members[path] = content
@@ -134,10 +154,8 @@ class _Metered(io.RawIOBase):
         return int(self._stream.tell())
 
 
-def _tar_members(
-    file: File, decompress: Callable[[Any], Any] | None, budget: Budget
-) -> dict[str, Content]:
-    members: dict[str, Content] = {}
+def _tar_members(file: File, decompress: Callable[[Any], Any] | None, budget: Budget) -> Members:
+    members: Members = {}
     stream: Any = Stream(file.data)
     try:
         if decompress:
@@ -153,8 +171,7 @@ def _tar_members(
                 if member.size < 0:
                     raise tarfile.ReadError
                 if member.isreg():
-                    content = _tar_content(file, stream, member) if _is_model(path) else b""
-                    _add(members, path, partial(_as_is, content))
+                    _add(members, path, _tar_content(file, stream, member, path))
             # tarfile takes a broken or missing header for the end, which would lose models.
             if stream.read(512) != bytes(512):
                 raise tarfile.ReadError
@@ -174,26 +191,37 @@ def _require_tar(head: bytes) -> None:
         return
     if head.startswith(b"PK"):
         raise InputError("not_a_model", "The file is a zip compressed once more. Unpack it first.")
+    if is_booster(head):
+        raise InputError("not_a_model", "The file is a compressed booster. Unpack it first.")
     raise diagnose(head)
 
 
-def _tar_content(file: File, stream: Any, member: tarfile.TarInfo) -> bytes | memoryview:
+def _tar_content(file: File, stream: Any, member: tarfile.TarInfo, path: str) -> Content | None:
+    head = bytes(stream.read(min(HEAD, member.size)))
+    if not _holds_model(path, lambda: head):
+        return None
     if isinstance(stream, Stream):
-        return memoryview(file.data)[member.offset_data : member.offset_data + member.size]
-    return bytes(stream.read(member.size))
+        return partial(_as_is, memoryview(file.data)[member.offset_data :][: member.size])
+    return partial(_as_is, head + stream.read(member.size - len(head)))
 
 
-def _choose(members: dict[str, Content], budget: Budget) -> Found:
-    """Models are the .skops members. Pickles and inner bundles fail rather than go missing."""
+def _choose(members: Members, budget: Budget) -> Found:
+    """Pickles and inner bundles fail rather than go missing, unless they are a model's own."""
     paths = sorted(path for path in members if not _is_litter(path))
-    saved = {path.rpartition(".")[0] for path in paths if _is_model(path)}
+    saved = {path.rpartition(".")[0] for path in paths if members[path]}
+    archived = {path.rpartition(".")[0] for path in paths if _is_model(path)}
     folders = {PurePosixPath(path).parent for path in saved}
     mlflow = {folder for folder in folders if str(folder / "MLmodel") in members}
     found = Found([])
     for path in paths:
-        if _is_model(path):
-            found.models.append((path, partial(_open_member, members[path], budget)))
-        elif mlflow.intersection(PurePosixPath(path).parents):
+        content, parents = members[path], PurePosixPath(path).parents
+        # A booster file is a second copy beside its .skops, and an extra below an MLflow model.
+        is_extra = path.rpartition(".")[0] in archived or (
+            parents[0] not in mlflow and mlflow.intersection(parents)
+        )
+        if content and (_is_model(path) or not is_extra):
+            found.models.append((path, partial(_open_member, content, budget)))
+        elif mlflow.intersection(parents):
             continue
         elif path.lower().endswith(_PICKLES) and path.rpartition(".")[0] not in saved:
             found.models.append((path, partial(refuse, pickle_refusal())))
@@ -209,8 +237,10 @@ def _choose(members: dict[str, Content], budget: Budget) -> Found:
     return found
 
 
-def _open_member(content: Content, budget: Budget) -> Archive:
+def _open_member(content: Content, budget: Budget) -> Archive | BoosterFile:
     data = content()
+    if is_booster(data):
+        return BoosterFile(data, budget)
     if data[:2] != b"PK":
         raise diagnose(data)
     archive = Zip(data, budget)

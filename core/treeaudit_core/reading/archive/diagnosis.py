@@ -32,6 +32,18 @@ def diagnose(data: bytes | memoryview) -> InputError:
     # Protocols 2 and later, joblib's zlib wrapping, and protocol 0.
     if re.match(rb"\x80[\x02-\x05]|\x78[\x01\x5e\x9c\xda]|ccopy_reg\n", head):
         return pickle_refusal()
+    if head.startswith(b"binf") or re.search(rb"\0{7}(reg|binary|multi|count|rank):", head):
+        return InputError(
+            "unsupported_version",
+            "The file has XGBoost's old binary format. Load it with XGBoost 3.0 or earlier, and "
+            'save it with save_model("model.ubj").',
+        )
+    if re.match(rb'booster\[0\]|\[\s*\{\s*"nodeid"|\{\s*"name":\s*"tree"', head):
+        return InputError(
+            "not_a_model",
+            "The file comes from a booster's dump_model, which is for reading and cannot be loaded "
+            "again. Write it with save_model instead.",
+        )
     if len(data) < 256 and re.fullmatch(rb"[^\x00-\x1f]+\.[a-zA-Z]{2,6}", head):
         name = quote(head.decode(errors="replace"))
         return InputError("file_name_sent", f"Only the name {name} arrived, not the file. {_CURL}")

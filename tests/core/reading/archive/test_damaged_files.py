@@ -64,7 +64,7 @@ def test_a_file_that_is_no_model_is_named_with_its_own_cause(content, code):
             make_pipeline(StandardScaler(), LogisticRegression()).fit(*numbers()),
             "unsupported_model",
         ),
-        ([small_tree()], "unsupported_model"),
+        ([1, "two"], "unsupported_model"),
     ],
 )
 def test_a_model_without_fitted_trees_is_named_as_such(model, code):
@@ -97,10 +97,10 @@ def test_an_unknown_node_field_is_refused_by_name():
     edited = Edited(small_tree())
     nodes = edited.array("tree_", "nodes")
     wider = np.zeros(
-        len(nodes), [*((n, nodes.dtype[n]) for n in nodes.dtype.names), ("split_kind", "u1")]
+        len(nodes), [*((n, nodes.dtype[n]) for n in nodes.dtype.names), ("slope", "u1")]
     )
     error = refusal(complexity, edited.set_array(wider, "tree_", "nodes").file())
-    assert (error.code, "split_kind" in error.detail) == ("unknown_node_field", True)
+    assert (error.code, "slope" in error.detail) == ("unknown_node_field", True)
 
 
 @pytest.mark.parametrize("labels", [[0, np.inf], [1, 1], [0, 1, 2], np.array([0, 1], "M8[ns]")])
