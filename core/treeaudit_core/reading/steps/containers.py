@@ -39,7 +39,7 @@ def read_column_transformer(state: State, incoming: StepInput) -> StepInput:
         part = replace(incoming.holding(chosen), is_vector=isinstance(selection, str | int))
         part = read_step(name, step, part)
         if width := spans[name].stop - spans[name].start:  # an imputer may drop all that it gets
-            outputs += _labelled(state, name, part.features(width), part.dtype)
+            outputs += labelled(state, name, part.features(width), part.dtype)
         dtypes.append(_weighted_dtype(state, name, part.dtype))
     sparse = bool(state["sparse_output_"])
     outputs = outputs if sparse else _made_dense(outputs)
@@ -59,7 +59,7 @@ def read_feature_union(state: State, incoming: StepInput) -> StepInput:
         part = read_step(name, step, incoming)
         if not isinstance(part.source, list):
             raise TypeError("the width of one part is unknown")
-        outputs += _labelled(state, name, part.source, part.dtype)
+        outputs += labelled(state, name, part.source, part.dtype)
         sparse |= part.sparse
         dtypes.append(_weighted_dtype(state, name, part.dtype))
     return incoming.holding(outputs, sparse, np.result_type(*dtypes).name)
@@ -104,7 +104,9 @@ def _weighted_dtype(state: State, part: str, dtype: str) -> str:
     return dtype if weight is None else (np.ones(1, dtype) * weight).dtype.name
 
 
-def _labelled(state: State, part: str, features: list[Feature], dtype: str) -> list[Feature]:
+def labelled(
+    state: State, part: str, features: list[Feature], dtype: str = "float64"
+) -> list[Feature]:
     """One part's outputs, with the container's weight and naming."""
     if (weight := _weight(state, part)) is not None:
         rescale = in_dtype(Rescale(multiply=float(weight)), dtype, rounds_constants=True)
