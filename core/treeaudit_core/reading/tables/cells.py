@@ -22,6 +22,9 @@ MISSING = frozenset(
 )
 TRUTH = dict.fromkeys(("true", "yes", "t", "y"), 1) | dict.fromkeys(("false", "no", "f", "n"), 0)
 
+# A cell of the line that people draw under a header, or between parts of a table.
+RULE = "[-–—−_=+: ]*"
+
 _FLOAT = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
 _TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
 _OTHER = {".": ",", ",": "."}
@@ -106,7 +109,7 @@ class Numbers:
                     int(unclear.argmax()),
                     "ambiguous_number",
                     "whose mark could be decimal or for thousands. Say which mark is decimal "
-                    "with decimal=point or decimal=comma",
+                    "with `decimal=point` or `decimal=comma`",
                 )
         for mark in self._mark or ".,":
             grouped = _matches(cells, _grouped(mark))

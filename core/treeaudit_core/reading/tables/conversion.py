@@ -1,20 +1,18 @@
 """Turn the wanted columns of a file into arrays, a batch at a time."""
 
-import re
-
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ...arrays import Floats, Ints, Mask
+from ...arrays import Floats
 from ...errors import InputError, listing, quote
 from ...limits import Budget
 from ...options import TableOptions
 from ...reports.common import Note, note
-from .cells import BadCell, Categories, Numbers, in_column, is_text
-from .header import Match, is_numbering, match_columns, no_rows
+from .cells import BadCell, Categories, Numbers, in_column
+from .header import Match, match_columns, no_rows
 from .labels import class_codes, has_coded_classes
-from .layout import ColumnSpec, Layout
+from .layout import Layout
+from .rows import Rows
 from .table import ID_OPTION, Sheet, Table, Text
 from .verbatim import Verbatim
 
@@ -23,12 +21,12 @@ def convert(
     sheet: Sheet, name: str, layout: Layout, options: TableOptions, budget: Budget
 ) -> Table:
     match = match_columns(sheet.header, sheet.width, layout)
-    rows = _Rows(sheet, layout, match.target, options)
+    rows = Rows(sheet, layout, match.target, options)
     columns = _Columns(layout, match, Numbers(options.decimal, not sheet.uses_semicolons))
     for batch in sheet.batches(columns.places):
         first = rows.count
         cells = rows.cases(batch, columns.places)
-        budget.check("max_rows", rows.count)
+        budget.check("max_rows", max(rows.count, len(rows.skipped)))
         try:
             columns.read(cells, budget)
         except BadCell as bad:
@@ -45,61 +43,6 @@ def convert(
         for entry in (*rows.notes(), *columns.notes(table))
     )
     return table
-
-
-class _Rows:
-    """Tells the cases from a spreadsheet's other rows, and knows where each is in the file."""
-
-    def __init__(
-        self, sheet: Sheet, layout: Layout, target: ColumnSpec | None, options: TableOptions
-    ) -> None:
-        self._sheet = sheet
-        self._known = [column.labels for column in (*layout.columns, target) if column]
-        self._skips = sheet.has_empty_rows and options.empty_rows == "skip"
-        self._skipped: list[int] = []
-        self._last_start: object = None
-        self.count = 0
-
-    def cases(self, batch: dict[int, pa.Array], places: list[int]) -> dict[int, pa.Array]:
-        cells = {place: _decoded(batch[place]) for place in places}
-        kept: Ints = np.arange(len(cells[places[0]]))
-        if self._skips and (empty := _empty(batch)).any():
-            self._skipped += (self.count + len(self._skipped) + kept[empty]).tolist()
-            cells, kept = {place: own.filter(~empty) for place, own in cells.items()}, kept[~empty]
-        if self._sheet.has_empty_rows and len(kept):
-            self._last_start = batch[0][int(kept[-1])].as_py()
-        self.count += len(kept)
-        return cells
-
-    def locate(self, row: int) -> str:
-        record = row
-        for skipped in self._skipped:
-            record += skipped <= record
-        return self._sheet.locate(record)
-
-    def refuse_totals(self) -> None:
-        """A spreadsheet's sums would pass for one more case."""
-        start = self._last_start
-        is_sum = re.fullmatch(r"\s*((grand |sub)?totals?|sum):?\s*", str(start), re.IGNORECASE)
-        if is_sum and not any(start in labels for labels in self._known):
-            raise InputError(
-                "unreadable_table",
-                f"{self.locate(self.count - 1).capitalize()} starts with {quote(start)}, so it "
-                "looks like a row of sums. Remove it.",
-            )
-
-    def notes(self) -> list[Note]:
-        notes = []
-        if self._sheet.header and is_numbering(self._sheet.header):
-            message = "the row 0, 1, ... was taken for a header. If it is a case, add a header."
-            notes.append(note("header_assumed", message))
-        if self._skipped:
-            message = (
-                f"{len(self._skipped):,} rows have only empty cells and were skipped, the first at "
-                f"{self._sheet.locate(self._skipped[0])}. If they are cases, send empty_rows=keep."
-            )
-            notes.append(note("empty_rows_skipped", message))
-        return notes
 
 
 class _Columns:
@@ -141,7 +84,7 @@ class _Columns:
             with in_column(place):
                 budget.spend("max_inflated_bytes", verbatim.read(cells[place]))
 
-    def finish(self, rows: _Rows) -> Table:
+    def finish(self, rows: Rows) -> Table:
         target = self._match.target
         floats = {place: np.frombuffer(data) for place, data in self._floats.items()}
         texts = {place: verbatim.finish() for place, verbatim in self._verbatim.items()}
@@ -204,7 +147,7 @@ def _refusal(bad: BadCell, line: str, columns: _Columns, value: object) -> Input
     )
 
 
-def _require_unique(ids: Text, rows: _Rows) -> None:
+def _require_unique(ids: Text, rows: Rows) -> None:
     blank = (ids.values != ids.values)[ids.codes]
     if blank.any():
         raise InputError(
@@ -222,22 +165,3 @@ def _require_unique(ids: Text, rows: _Rows) -> None:
             f"{rows.locate(again)}, and only {len(ids.values):,} different values in "
             f"{rows.count:,} rows. Name a column that is different in every row.",
         )
-
-
-def _decoded(cells: pa.Array) -> pa.Array:
-    cells = cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
-    is_bytes = pa.types.is_binary(cells.type) or pa.types.is_string_view(cells.type)
-    try:
-        return pc.cast(cells, pa.string()) if is_bytes else cells
-    except pa.ArrowInvalid:
-        raise UnicodeError from None
-
-
-def _empty(batch: dict[int, pa.Array]) -> Mask:
-    empty: Mask = np.ones(len(batch[0]), np.bool_)
-    for cells in batch.values():
-        blank = pc.utf8_is_space(cells).fill_null(True) if is_text(cells) else cells.is_null()
-        empty &= blank.to_numpy(zero_copy_only=False)
-        if not empty.any():
-            break
-    return empty

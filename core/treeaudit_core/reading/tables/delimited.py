@@ -1,24 +1,26 @@
-"""CSV and TSV. CleverCSV finds the separator and Arrow reads the cells, all of them as text."""
+"""CSV and TSV. The header shows the separator, and Arrow reads the cells, all of them as text."""
 
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import pyarrow as pa
 import pyarrow.csv
-from clevercsv import Detector
 
 from ...errors import InputError
 from ...files import Stream
+from ...limits import Budget
 from .header import HEAD_ROWS, count_names, find_header, plain
 from .layout import Layout
 from .table import Sheet
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t;|,"  # the first wins a tie, since a comma is the likeliest inside a cell
+_QUOTED = re.compile(r'"[^"]*"')
 _BLOCK_BYTES = 2**22
-_SAMPLE_CHARACTERS = 1_000  # of each line: the detector is slow on long ones
+_LONGEST_LINE = 2**23
 
 
 def _text(data: memoryview) -> io.TextIOWrapper:
@@ -26,31 +28,41 @@ def _text(data: memoryview) -> io.TextIOWrapper:
 
 
 def _separator(lines: list[str], layout: Layout) -> str:
-    """Titles would mislead the detector, so it sees the header and the rows just below."""
+    """The one that shows the model's columns in a header, and cuts the most lines alike."""
     lines = [line for line in lines if line.strip(f"{_SEPARATORS} \r\n")]
-    names = {plain(column.name) for column in layout.columns}
-    start, most = max(len(lines) - 3, 0), 0
-    for number, line in enumerate(lines):
+    names = set(map(plain, [column.name for column in layout.columns] + layout.other_names()))
+    header, most = "", 0
+    for line in lines:
         if (count := count_names(re.split(f'[{_SEPARATORS}"]', line), names)) > most:
-            start, most = number, count
+            header, most = line, count
         if 2 * most > len(names):
             break
-    sample = [line.rstrip("\r\n")[:_SAMPLE_CHARACTERS] for line in lines[start : start + 3]]
-    if most:  # whatever the rows hold, the header has the separator
-        candidates = [separator for separator in _SEPARATORS if separator in sample[0]]
-    else:
-        candidates = [separator for separator in _SEPARATORS if separator in "".join(sample)]
-    if len(candidates) < 2:
-        return candidates[0] if candidates else ";" if most else ","
-    dialect = Detector().detect("\n".join(sample), delimiters=candidates)
-    return (dialect and dialect.delimiter) or candidates[0]
+    unquoted = [_QUOTED.sub("", line) for line in lines]
+
+    def evidence(separator: str) -> tuple[int, int]:
+        counts = Counter(line.count(separator) for line in unquoted if separator in line)
+        n_names = count_names(re.split(f'[{separator}"]', header), names)
+        return n_names, max(counts.values(), default=0)
+
+    # Whatever the rows hold, a header has the separator. Without one, titles may have others.
+    sample = _QUOTED.sub("", header) if most else "".join(unquoted[-3:])
+    candidates = [separator for separator in _SEPARATORS if separator in sample]
+    # A header of one column gets the semicolon, so that its cells may have decimal commas.
+    return max(candidates, key=evidence, default=";" if most else ",")
 
 
-def read_delimited(data: memoryview, layout: Layout) -> Sheet:
-    data = data[3:] if bytes(data[:3]) == b"\xef\xbb\xbf" else data
-    lines = list(islice(_text(data), HEAD_ROWS))
-    if "\0" in "".join(lines):
+def _head(data: memoryview) -> list[str]:
+    text = _text(data)
+    lines = list(islice(iter(lambda: text.readline(_LONGEST_LINE), ""), HEAD_ROWS))
+    if any("\0" in line for line in lines):  # as in UTF-16, or in no text at all
         raise UnicodeError
+    if any(len(line) == _LONGEST_LINE for line in lines):
+        raise csv.Error(f"one of its lines has over {_LONGEST_LINE:,} characters")
+    return lines
+
+
+def read_delimited(data: memoryview, layout: Layout, budget: Budget) -> Sheet:
+    lines = _head(data)
     separator = _separator(lines, layout)
     reader = csv.reader(lines, delimiter=separator)
     rows, ends = [], [0]
@@ -59,9 +71,8 @@ def read_delimited(data: memoryview, layout: Layout) -> Sheet:
         ends.append(reader.line_num)
     first, has_header = find_header(rows, layout)
     skipped = ends[first + has_header]
-    body = _Body(
-        data[len("".join(lines[:skipped]).encode()) :], separator, len(rows[first]), skipped
-    )
+    below = data[len("".join(lines[:skipped]).encode()) :]
+    body = _Body(below, separator, len(rows[first]), skipped, budget)
     return Sheet(
         rows[first] if has_header else None,
         body.width,
@@ -73,12 +84,16 @@ def read_delimited(data: memoryview, layout: Layout) -> Sheet:
 
 
 class _Body:
-    def __init__(self, data: memoryview, separator: str, width: int, lines_above: int) -> None:
+    def __init__(
+        self, data: memoryview, separator: str, width: int, lines_above: int, budget: Budget
+    ) -> None:
         tail = bytes(data[-4096:])
         self._data = data[: len(data) - len(tail) + len(tail.rstrip(b"\r\n"))]
         self._separator = separator
         self.width = width
         self._lines_above = lines_above
+        self._budget = budget
+        self._n_blank = 0
 
     def batches(self, _: Sequence[int]) -> Iterator[dict[int, pa.Array]]:
         if not len(self._data):
@@ -104,12 +119,15 @@ class _Body:
                 last = batch.column(self.width - 1)[-1].as_py() if len(batch) else last
                 yield dict(enumerate(batch.columns))
         except pa.ArrowInvalid:
+            self._budget.check("max_rows", self._n_blank, "Remove the blank lines")
             raise self._fault() from None
         if last and "\n" in last and self._data[-1] != ord('"'):  # a quote swallowed the rest
             raise self._fault()
 
     def _skip_if_blank(self, row: pyarrow.csv.InvalidRow) -> str:
-        return "error" if row.text.strip(f"{_SEPARATORS} ") else "skip"
+        is_blank = not row.text.strip(f"{_SEPARATORS} ")
+        self._n_blank += is_blank
+        return "skip" if is_blank and self._n_blank <= self._budget.limits.max_rows else "error"
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """A slow second reading, for the line numbers that Arrow does not keep."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...errors import InputError, listing, nearest, quote
-from .cells import MISSING, looks_like_number
+from .cells import MISSING, RULE, looks_like_number
 from .layout import ColumnSpec, Layout, Role
 
 HEAD_ROWS = 50
@@ -54,6 +54,8 @@ def find_header(rows: Sequence[Sequence[Any]], layout: Layout) -> tuple[int, boo
     for number in filled:
         if above is None and is_numbering(texts[number]):
             return number, True
+        if above is not None and all(re.fullmatch(RULE, cell) for cell in texts[number]):
+            continue
         if _is_data(texts[number], labels):
             if (
                 is_numbering(texts[number])

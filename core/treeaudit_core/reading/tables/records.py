@@ -119,7 +119,7 @@ def _from_columns(content: dict[Any, Any]) -> Sheet:
 
 def read_json(data: memoryview) -> Sheet:
     def lines() -> Iterator[tuple[int, str]]:
-        text = io.TextIOWrapper(io.BufferedReader(Stream(data)), "utf-8-sig")
+        text = io.TextIOWrapper(io.BufferedReader(Stream(data)), "utf-8")
         return ((number, line) for number, line in enumerate(text, 1) if line.strip())
 
     def records() -> Iterator[Any]:
@@ -131,7 +131,7 @@ def read_json(data: memoryview) -> Sheet:
     head = [line.strip() for _, line in islice(lines(), 2)]
     if len(head) == 2 and head[0].startswith("{") and head[0].endswith("}") and head[1][0] == "{":
         return _from_records(records, locate)
-    return read_values(_parse(str(data, "utf-8-sig"), 1))
+    return read_values(_parse(str(data, "utf-8"), 1))
 
 
 def _parse(text: str, first_line: int) -> Any:

@@ -1,10 +1,15 @@
+import bz2
+import gzip
 import io
 import json
+import lzma
+import random
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from tests.support.archives import zipped
 from tests.support.samples import refusal
 from treeaudit_core import File, Limits
 from treeaudit_core.limits import Budget
@@ -104,6 +109,13 @@ SAME = {
     ),
     "Parquet": TABLE.to_parquet(),
     "Parquet categories": TABLE.astype({"zip": "category"}).to_parquet(),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip in two members": b"".join(gzip.compress(x.encode()) for x in (CLEAN[:9], CLEAN[9:])),
+    "gzip of JSON": gzip.compress(TABLE.to_json().encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zip made on a Mac": zipped({"rows.csv": CLEAN.encode(), "__MACOSX/._rows.csv": b"\0"}),
+    "rules": CLEAN.replace("owner\n", "owner\n-,-,\n---,:--:, — \n") + "===,===,===\n",
     "xlsx": workbook(notes=pd.DataFrame({"about": ["a table"]}), cases=TABLE),
 }
 
@@ -138,14 +150,21 @@ REFUSED = {
         ('[{"zip": 1},\n{oops}]', "Line 2"),
         ('{"zip": [1], "owner": [1, 2]}', "one length"),
         (b"PAR1 and nothing else", "Parquet"),
+        (SAME["gzip"][:-12], "cut off"),
+        (zipped({"may.csv": b"1", "june.csv": b"2"}), "'may.csv', 'june.csv'"),
+        ("// exported today\n" + SAME["records"], "Line 1, '// exported today', is not JSON"),
+        ("\n# cases\n\n" + SAME["JSON Lines"], "Line 2, '# cases', is not JSON"),
+        ("```json\r\n" + SAME["split with NaN"] + "\r\n```", "Line 1, '```json', is not JSON"),
+        (SAME["split with NaN"] + "\n```", "Line 2, column 1 is not JSON"),
     ],
     "ambiguous_sheet": [(workbook(may=TABLE, june=TABLE), "'may', 'june'")],
     "no_rows": [("", "no rows"), ("debt ratio,zip,owner\n", "no rows"), ("[]", "no rows")],
     "not_utf8": [
-        (CLEAN.encode("utf-16"), "UTF-8"),
-        (CLEAN.replace("none", "Köln").encode("cp1252"), "UTF-8"),
+        (CLEAN.encode("utf-16"), "`encoding`"),
+        (CLEAN.encode("utf-16-le"), "`encoding`"),
+        (CLEAN.replace("none", "Köln").encode("cp1252"), "`encoding`"),
     ],
-    "file_name_sent": [("data/rows.csv", "rows=@")],
+    "file_name_sent": [("data/rows.csv", "Only the name"), ("rows.csv.gz", "Only the name")],
 }
 
 
@@ -213,6 +232,9 @@ def test_a_category_in_another_case_is_matched_and_mentioned():
         ",0,1\n0,5,2\n1,3,4\n",
         "A title\na;b\n5;2\n3;4\n",
         "id,x1,x0\n9,2,5\n9,4,3\n",
+        "x1,x0\n---,---\n2,5\n4,3\n",
+        "5,0;2,0\n3,0;4,0\n",
+        "a;x,b\n5,2\n3,4\n",
         "[[5, 2], [3, 4]]",
     ],
 )
@@ -231,3 +253,67 @@ def test_without_names_neither_a_spare_column_nor_a_bad_first_row_is_guessed_awa
 
 def test_the_row_limit_is_named():
     assert "max_rows" in refusal(read, CLEAN, limits=Limits(max_rows=2)).detail
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "Windows-1252", "UTF-16", "utf-16-be", "utf-8-sig"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_text_is_read_in_the_encoding_that_is_named(encoding, pack):
+    table = TABLE.assign(zip=["Köln", "5 €", "007"])
+    for text in (table.to_csv(sep="\t"), table.to_json(force_ascii=False)):
+        found = read(pack(text.encode(encoding)), encoding=encoding)
+        assert found == EXPECTED | {"zip": ["Köln", "5 €", "007"]}
+
+
+def test_an_encoding_leaves_parquet_and_workbooks_alone():
+    assert read(SAME["Parquet"], encoding="utf-16") == EXPECTED
+    assert read(SAME["xlsx"], encoding="utf-16") == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding", "code"),
+    [
+        (CLEAN.encode("utf-16"), "cp1252", "wrong_encoding"),
+        (CLEAN.encode("utf-8-sig"), "cp1252", "wrong_encoding"),
+        (CLEAN.encode(), "utf-16", "wrong_encoding"),
+        *[(b"x", name, "invalid_option") for name in ("excel", "zlib", "rot13", "punycode", "\0")],
+    ],
+)
+def test_a_wrong_encoding_is_refused(content, encoding, code):
+    error = refusal(read, content, encoding=encoding)
+    assert (error.code, "`encoding`" in error.detail) == (code, True)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lambda x: zipped({"a.csv": x})])
+def test_a_compressed_table_is_held_to_the_limit_on_unpacked_bytes(pack):
+    content = pack(CLEAN.replace("007", "007" + " " * 10_000).encode())
+    assert read(content, limits=Limits(max_inflated_bytes=11_000)) == EXPECTED
+    error = refusal(read, content, limits=Limits(max_inflated_bytes=10_000))
+    assert "max_inflated_bytes" in error.detail
+
+
+@pytest.mark.parametrize("blank", [",,\n", " \n"])
+def test_blank_rows_are_held_to_the_row_limit(blank):
+    assert "max_rows" in refusal(read, CLEAN + blank * 6, limits=Limits(max_rows=5)).detail
+
+
+def test_a_row_with_no_value_is_counted_in_a_note():
+    table = table_of(CLEAN + "-,-,\n1,7,1\nNA,?,null\n-,none,-\n")
+    skipped, kept = table.notes
+    assert table.n_rows == 6
+    assert "1 row has only empty cells or dashes, first at line 5" in skipped["message"]
+    assert "1 row has every value marked as missing, first at line 7" in kept["message"]
+
+
+def test_a_dash_that_the_model_knows_as_a_category_is_a_value():
+    wanted = layout()
+    wanted.columns[2].learn(["-"])
+    assert read(CLEAN + ",-,\n", wanted)["zip"] == ["007", "none", None, "-"]
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_the_separator_is_found_whatever_the_other_cells_hold(separator):
+    rng = random.Random(0)
+    for _ in range(40):
+        name, *cells = ("n" + "".join(rng.choices(',;|\t" a', k=4)) for _ in range(4))
+        table = TABLE.assign(**{name: cells}).sample(frac=1, axis=1, random_state=rng.randrange(99))
+        assert read(table.to_csv(index=False, sep=separator)) == EXPECTED
