@@ -1,6 +1,13 @@
 """The explanations report."""
 
+from typing import Annotated, Literal, NotRequired
+
 from .common import Documented, Label, Note, Outcome
+from .figures import Figure
+
+Units = Literal[
+    "probability", "log_odds", "margin", "target", "log_target", "transformed_target", "path_length"
+]
 
 
 class Bounds(Documented):
@@ -17,6 +24,8 @@ class Condition(Documented):
     """The numbers that pass. Null for a category."""
     categories: list[Label] | None
     """The known categories that pass. Null for a number."""
+    excluded_categories: NotRequired[list[Label]]
+    """With `short_conditions`: those that do not pass, if fewer. `categories` is then null."""
     unknown: bool
     """Whether a category that the model has not seen passes."""
     missing: bool
@@ -29,21 +38,56 @@ class TreePath(Documented):
     """The library's own id."""
     path: list[str]
     conditions: list[Condition]
+    sufficient: NotRequired[list[Condition] | None]
+    """With `reasons`, for a single classification tree: conditions that force the decision."""
+
+
+class Reason(Documented):
+    feature: str
+    """The raw column."""
+    value: Label | None
+    """The row's own. Null if it is missing, or if a step made the feature of several columns."""
+    contribution: Annotated[
+        float, Figure("Contribution", "number", "The column's entry in `contributions`.")
+    ]
+    text: str
 
 
 class RowExplanation(Documented):
+    id: NotRequired[str]
+    """With `id_column`."""
+    row: NotRequired[int]
+    """With `id_column`: its position in the table, counted from 0."""
     prediction: Outcome | None
     probabilities: list[float] | list[list[float]] | None
     """In the order of `classes`."""
+    base_value: NotRequired[
+        Annotated[
+            float | None,
+            Figure("Base value", "number", "The score of an average training row.", "reasons"),
+        ]
+    ]
+    contributions: NotRequired[dict[str, float] | None]
+    """With `reasons`: what each raw column adds to `base_value`. Unused columns are left out."""
+    reasons: NotRequired[list[Reason] | None]
+    """The columns that push hardest towards the row's decision, strongest first."""
     trees: list[TreePath]
-    """Empty if the model would refuse the row."""
+    """Empty without `paths`, or if the model would refuse the row."""
 
 
 class ExplanationsReport(Documented):
     name: str
+    sha256: str | None
+    """Of the model's file. Null for an estimator passed in Python."""
+    fingerprint: str
+    """Of the fitted model, whenever and wherever it was saved."""
     classes: list[Label] | list[list[Label]] | None
+    contribution_units: Units | None
+    """What `base_value` and `contributions` add up to. Null if there are none."""
+    contributions_for: Label | None
+    """With two classes, the one whose score that is. With more, it is each row's prediction."""
     n_rows: int
-    """In the whole table, whatever `offset` and `limit`."""
+    """In the whole table, whatever `id`, `offset` and `limit`."""
     offset: int
     rows: list[RowExplanation]
     notes: list[Note]

@@ -1,10 +1,11 @@
 """The explanations analysis."""
 
+from numbers import Integral
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from ...options import Count, Inputs, Limited, ModelInput, Resources, TableInput, TableOptions
+from ...options import ColumnName, Count, Inputs, ModelInput, Resources, RowOptions, TableInput
 from ...reports.explanations import ExplanationsReport
 from ..analysis import Analysis
 
@@ -16,7 +17,26 @@ class ExplanationsInputs(Inputs):
     """The cases to explain, as CSV, TSV, JSON, JSON Lines, Parquet or xlsx."""
 
 
-class ExplanationsOptions(TableOptions):
+def _as_texts(ids: object) -> object:
+    """Python callers may pass one id, or numbers."""
+    ids = ids.tolist() if hasattr(ids, "tolist") else ids
+    ids = [ids] if isinstance(ids, str | int) else ids
+    if not isinstance(ids, list | tuple | range):
+        return ids
+    return [str(one) if isinstance(one, Integral) else one for one in ids]
+
+
+class ExplanationsOptions(RowOptions):
+    reasons: Count = 0
+    """How many ranked reasons to give for each row, with every column's contribution."""
+    paths: bool = True
+    """Whether to give each row's way down each tree. Without them, `trees` is empty."""
+    id: Annotated[list[str] | None, BeforeValidator(_as_texts)] = None
+    """Repeatable. Explain only the rows that have these values in `id_column`."""
+    target: ColumnName = None
+    """A label column to set aside, for a model that was fitted without column names."""
+    output_index: Count = 0
+    """For a model with several outputs: the one that reasons are for."""
     offset: Count = 0
     """Rows to pass over."""
     limit: Annotated[Count, Field(ge=1)] | None = None
@@ -33,13 +53,13 @@ def _run(
     return explanations_report(inputs, options, resources)
 
 
-class _Call(Limited, ExplanationsOptions, ExplanationsInputs):
+class _Call(Resources, ExplanationsOptions, ExplanationsInputs):
     """``model`` may also be a fitted estimator, and ``rows`` a data frame or an array."""
 
 
 EXPLANATIONS = Analysis(
     "explanations",
-    "Each row's prediction, leaf, path, and conditions in the words of the raw table.",
+    "Each row's prediction, with its ranked reasons and its conditions in the table's words.",
     ExplanationsInputs,
     ExplanationsOptions,
     ExplanationsReport,

@@ -1,23 +1,21 @@
-"""The explanations report: each row's prediction, and its way down each tree."""
+"""The explanations report: each row's prediction, its reasons, and its way down each tree."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ...arrays import Ints
-from ...errors import InputError, listing
-from ...explain.conditions import Conditions
-from ...model.model import Model
+from ...model.model import Model, Prediction
 from ...options import Resources
+from ...predict.ensemble_predictions import gives_probabilities
 from ...predict.routing import Router, predict
 from ...reading.batches import open_batch
 from ...reports.common import Note, note
-from ...reports.explanations import ExplanationsReport, RowExplanation, TreePath
-from ..common import read_rows
+from ...reports.explanations import ExplanationsReport, RowExplanation
+from ..deciding import deciding, positive_class
 from . import ExplanationsInputs, ExplanationsOptions
-
-_STEPS_PER_PATH = 32  # deeper paths count as several against the limit
+from .paths import FEWER_PATHS, chosen_trees, tree_paths
+from .reasons import RowReasons
+from .selection import Selection, select_rows
 
 
 def explanations_report(
@@ -25,59 +23,64 @@ def explanations_report(
 ) -> ExplanationsReport:
     budget = resources.budget()
     batch = open_batch(inputs.model, budget)
-    fitted = batch.read_one("the model").model
-    chosen = _chosen_trees(fitted, options.tree)
-    table = read_rows(inputs.rows, [fitted], options, budget)
-    asked = range(table.n_rows)[options.offset :][: options.limit]
-    budget.check("max_explanations", len(asked) * len(chosen))
-    router = Router([fitted], table)
+    loaded = batch.read_one("the model")
+    model = deciding(loaded.model, options)
+    chosen = chosen_trees(model, options.tree)
+    chosen = chosen if options.paths else []
+    reasons = RowReasons(model, positive_class(model, options), options, resources.workers)
+    selection = select_rows(inputs.rows, model, options, budget)
+    asked = selection.asked
+    budget.check("max_explanations", len(asked) * len(chosen), FEWER_PATHS)
+    reasons.check(len(asked), budget)
+    router = Router([model], selection.rows)
     explained: list[RowExplanation] = []
     leaves, refused = [np.empty((len(chosen), 0), np.int32)], [np.empty(0, np.bool_)]
     for chunk in router.chunks(asked):
         (routed,) = router.route(chunk)
-        explained += _predictions(fitted, routed.leaves)
+        prediction = None if model.predictor is None else predict(model, routed.leaves)
+        rows = _predictions(model, prediction, len(routed.refused))
+        reasons.add(rows, routed, prediction, selection.rows.take(chunk))
+        explained += rows
         leaves.append(routed.leaves[chosen])
         refused.append(routed.refused)
     accepted = ~np.concatenate(refused)
-    if len(asked) == table.n_rows and not accepted.any():
+    if len(asked) == selection.table.n_rows and not accepted.any():
         raise router.nothing_accepted()
-    reached = np.hstack(leaves)[:, accepted]
-    budget.check("max_explanations", int(fitted.trees.depth[reached].sum()) // _STEPS_PER_PATH)
-    paths = _paths(fitted, chosen, reached)
-    for row, own in zip(np.flatnonzero(accepted).tolist(), reached.T.tolist(), strict=True):
-        explained[row]["trees"] = [paths[leaf] for leaf in own]
     for row in np.flatnonzero(~accepted).tolist():
         explained[row].update({"prediction": None, "probabilities": None})
-    classes: Any = fitted.classes and [list(one) for one in fitted.classes]
+    path_notes: list[Note] = []
+    if chosen:
+        reached = np.hstack(leaves)[:, accepted]
+        paths, path_notes = tree_paths(model, chosen, reached, options, budget)
+        for row, own in zip(np.flatnonzero(accepted).tolist(), reached.T.tolist(), strict=True):
+            explained[row]["trees"] = [paths[leaf] for leaf in own]
+    classes: Any = model.classes and [list(one) for one in model.classes]
     return {
-        "name": fitted.name,
+        "name": model.name,
+        "sha256": loaded.sha256(),
+        "fingerprint": loaded.fingerprint(),
         "classes": classes[0] if classes and len(classes) == 1 else classes,
-        "n_rows": table.n_rows,
+        "contribution_units": reasons.units,
+        "contributions_for": reasons.label,
+        "n_rows": selection.table.n_rows,
         "offset": options.offset,
-        "rows": explained,
+        "rows": _named(explained, selection),
         "notes": [
             *batch.notes,
-            *table.notes,
-            *router.notes("They keep their place, with no prediction and no trees."),
-            *_notes(fitted),
+            *selection.table.notes,
+            *_row_notes(router, options),
+            *_model_notes(model, explained),
+            *(untraced(model) if chosen else ()),
+            *path_notes,
+            *reasons.notes,
         ],
     }
 
 
-def _chosen_trees(model: Model, asked: Sequence[int] | None) -> list[int]:
-    if outside := [index for index in asked or () if not 0 <= index < len(model.trees)]:
-        raise InputError(
-            "invalid_option",
-            f"tree is {listing(outside)}, but the trees are numbered 0 to {len(model.trees) - 1}.",
-        )
-    return list(asked or range(len(model.trees)))
-
-
-def _predictions(model: Model, leaves: Ints) -> list[RowExplanation]:
-    values: list[Any] = [None] * leaves.shape[1]
+def _predictions(model: Model, prediction: Prediction | None, size: int) -> list[RowExplanation]:
+    values: list[Any] = [None] * size
     shares = values
-    if model.predictor is not None:
-        prediction = predict(model, leaves)
+    if prediction is not None:
         values = model.outcomes(prediction)
         if prediction.probabilities is not None and model.classes:
             by_output = [
@@ -93,24 +96,33 @@ def _predictions(model: Model, leaves: Ints) -> list[RowExplanation]:
     ]
 
 
-def _paths(model: Model, chosen: list[int], reached: Ints) -> dict[int, TreePath]:
-    """One entry for each leaf that some row reaches, shared by those rows."""
-    trees, ids = model.trees, dict[int, int]()
-    for tree, own in zip(chosen, map(np.unique, reached), strict=True):
-        ids.update(zip(own.tolist(), trees.library_ids(tree, own).tolist(), strict=True))
-    conditions = Conditions(model, np.array(list(ids), np.int64))
-    return {
-        path.leaf: {"leaf": ids[path.leaf], "path": path.features, "conditions": path.conditions}
-        for path in conditions.paths(set(trees.starts[chosen].tolist()))
-    }
+def _named(rows: list[RowExplanation], selection: Selection) -> list[RowExplanation]:
+    if (ids := selection.table.ids(selection.positions)) is None:
+        return rows
+    return [
+        {"id": name, "row": position, **row}
+        for name, position, row in zip(ids, selection.positions.tolist(), rows, strict=True)
+    ]
 
 
-def _notes(model: Model) -> list[Note]:
+def _row_notes(router: Router, options: ExplanationsOptions) -> list[Note]:
+    notes = router.notes("They keep their place, with no prediction and no trees.")
+    counting = " Only the rows that `id` names are counted here." if options.id else ""
+    return [note(entry["code"], entry["message"] + counting) for entry in notes]
+
+
+def _model_notes(model: Model, rows: list[RowExplanation]) -> list[Note]:
     notes = [entry for entry in model.notes if not entry["code"].endswith("_weighting")]
-    if model.predictor is not None and model.task != "classification":
+    if model.predictor is not None and not gives_probabilities(model):
         message = "`probabilities` is null, because the model gives no class probabilities."
         notes.append(note("probability_undefined", message))
-    return notes + untraced(model)
+    if count := sum(row.get("reasons") == [] for row in rows):
+        message = (
+            f"`reasons` is empty for {count:,} of {len(rows):,} rows, because no column pushes "
+            "towards their prediction. It comes from `base_value`, the score of an average row."
+        )
+        notes.append(note("rows_without_reason", message))
+    return notes
 
 
 def untraced(model: Model) -> list[Note]:

@@ -1,0 +1,7 @@
+"""How much each raw column adds to a model's score for a row: path-dependent TreeSHAP."""
+
+from .explainer import Contributions, Explainer
+from .scores import Unexplained
+from .sources import Source, credited_columns
+
+__all__ = ["Contributions", "Explainer", "Source", "Unexplained", "credited_columns"]

@@ -1,0 +1,132 @@
+"""A row's reasons: the columns that push hardest towards its decision, and their wording."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints, kernel
+from ..model.model import Model
+from ..predict.routing import Routed
+from ..reading.tables import Table, Text
+from ..reports.common import Label
+from ..reports.explanations import Reason, Units
+from .conditions.wording import _label
+from .contributions import Contributions, Explainer, Source
+
+NONE = -1  # in place of a column, where a row has no further reason
+
+
+class Ranking(NamedTuple):
+    contributions: Contributions
+    columns: Ints  # (count, rows): positions among the explainer's columns, strongest first
+
+
+def rank_reasons(
+    explainer: Explainer, routed: Routed, decisions: Ints | None, count: int, positive: int = 1
+) -> Ranking:
+    """``decisions`` are positions among the model's classes, -1 for none, or None for a regressor.
+
+    With two classes all contributions are for ``positive``, and with more for each row's decision.
+    """
+    if decisions is None:
+        found = explainer.contributions(routed, np.zeros(len(routed.refused), np.int64))
+        pushes = np.abs(found.values)
+    elif explainer.n_labels != 2:
+        found = explainer.contributions(routed, decisions)
+        pushes = found.values
+    else:
+        found = explainer.contributions(routed, np.full(len(decisions), positive))
+        pushes = found.values * (np.where(decisions == positive, 1, -1) * (decisions >= 0))
+    return Ranking(found, _strongest(pushes, count, found.tolerance))
+
+
+@kernel()
+def _strongest(pushes: Floats, count: int, tolerance: float) -> Ints:
+    """Of equal pushes the earlier column comes first, so that rounding decides nothing."""
+    columns = np.full((count, pushes.shape[1]), NONE, np.int32)
+    held = np.zeros((count, pushes.shape[1]))
+    for column in range(pushes.shape[0] if count else 0):
+        for row in range(pushes.shape[1]):
+            push, place = pushes[column, row], count
+            while place and push > held[place - 1, row] + tolerance:
+                place -= 1
+                if place + 1 < count:
+                    held[place + 1, row] = held[place, row]
+                    columns[place + 1, row] = columns[place, row]
+            if place < count:
+                held[place, row], columns[place, row] = push, column
+    return columns
+
+
+class Wording:
+    """Reasons as sentences that quote the table."""
+
+    def __init__(self, model: Model, explainer: Explainer, output: int) -> None:
+        self._sources = explainer.sources
+        # A table holds the categories True and False, or 1 and 2, as floats.
+        self._categories: dict[str, dict[Label, Label]] = {}
+        for feature in (model.features[index] for index in model.used):
+            if feature.encoding() and feature.column.name not in self._categories:
+                self._categories[feature.column.name] = {k: k for k in feature.labels()}
+        self._effects = np.array(
+            [f"pushes towards {_label(label)}" for label in model.classes[output]]
+            if model.classes
+            else _changes(explainer.units),
+            object,
+        )
+
+    def reasons(self, ranking: Ranking, decisions: Ints | None, rows: Table) -> list[list[Reason]]:
+        """Made a column at a time, so that what repeats is worded once."""
+        count, size = ranking.columns.shape
+        flat = ranking.columns.T.ravel()
+        order = np.argsort(flat, kind="stable")
+        bounds = np.searchsorted(flat[order], np.arange(len(self._sources) + 1))
+        made = np.empty(len(flat), object)
+        for column in np.flatnonzero(np.diff(bounds)).tolist():
+            source, places = self._sources[column], order[bounds[column] : bounds[column + 1]]
+            own = places // count
+            amounts = ranking.contributions.values[column, own]
+            effects = self._effects[(amounts > 0) * 1 if decisions is None else decisions[own]]
+            values, facts = self._facts(source, rows, own)
+            made[places] = [
+                {"feature": source.name, "value": v, "contribution": c, "text": fact + effect}
+                for v, c, fact, effect in zip(values, amounts.tolist(), facts, effects, strict=True)
+            ]
+        lengths = (ranking.columns != NONE).sum(axis=0).tolist()
+        lists = made.reshape(size, count).tolist()
+        return [own if n == count else own[:n] for own, n in zip(lists, lengths, strict=True)]
+
+    def _facts(
+        self, source: Source, table: Table, rows: Ints
+    ) -> tuple[list[Label | None], list[str]]:
+        """Each row's value, and the first half of its sentence."""
+        if source.mixed_by is not None:
+            fact = f"{source.name}, which step {source.mixed_by.name} makes of several columns, "
+            return [None] * len(rows), [fact] * len(rows)
+        column = table.columns[source.name]
+        cells = column.codes[rows] if isinstance(column, Text) else column[rows]
+        distinct, places = np.unique(cells, return_inverse=True)
+        known = self._categories.get(source.name, {})
+        found = (column.values[distinct] if isinstance(column, Text) else distinct).tolist()
+        values = [known[cell] if cell in known else _as_typed(cell) for cell in found]
+        facts = [f"{source.name} is {_quoted(value)}, which " for value in values]
+        return np.array(values, object)[places].tolist(), np.array(facts, object)[places].tolist()
+
+
+def _changes(units: Units) -> list[str]:
+    what = "the transformed prediction" if units == "transformed_target" else "the prediction"
+    return [f"lowers {what}", f"raises {what}"]
+
+
+def _as_typed(cell: Label) -> Label | None:
+    if not isinstance(cell, float):
+        return cell
+    if cell - cell:  # missing or infinite, which JSON cannot hold
+        return None if cell != cell else str(cell)
+    return int(cell) if cell.is_integer() and abs(cell) < 2**53 else cell
+
+
+def _quoted(value: Label | None) -> str:
+    if value is None:
+        return "missing"
+    return _label(value) if isinstance(value, str) else str(value)
