@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import (
     BeforeValidator,
@@ -19,7 +19,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from treeaudit_core import Limits
 
 
-def _split(value: Any) -> Any:
+def _split(value: object) -> object:
     if not isinstance(value, str):
         return value
     items = [item.strip() for item in value.split(",") if item.strip()]
@@ -50,15 +50,18 @@ class Settings(BaseSettings):
     max_rows: PositiveInt = Limits.max_rows
     max_explanations: PositiveInt = Limits.max_explanations
     max_refits: PositiveInt = Limits.max_refits
+    max_response_bytes: PositiveInt = Limits.max_response_bytes
     max_memory_bytes: PositiveInt = 8 * 2**30
     max_seconds: PositiveFloat = 600
     max_job_seconds: PositiveFloat = 3600
     max_upload_pause_seconds: PositiveFloat = 15
+    max_download_pause_seconds: PositiveFloat = 60
     max_waiting_requests: PositiveInt = 64
     max_queued_jobs: PositiveInt = 1000
 
     workers: PositiveInt = Field(default_factory=_cores)
     job_workers: PositiveInt = 1
+    shutdown_grace_seconds: PositiveInt = 25
 
     data_dir: Path = Field(default_factory=lambda: Path("~/.local/share/treeaudit").expanduser())
     database_url: SecretStr | None = None
