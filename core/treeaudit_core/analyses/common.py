@@ -2,22 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..errors import InputError, listing
-from ..files import as_file
 from ..limits import Budget
 from ..metrics.complexity import measure
 from ..model.model import Model
 from ..options import TableOptions
 from ..reading.batches import Loaded
-from ..reading.tables import Table, layout_of, read_table
 from ..reports.common import Note, note
 from ..reports.complexity import ModelReport
 
+if TYPE_CHECKING:
+    from ..reading.tables import Table
 
-def read_rows(rows: Any, models: Sequence[Model], options: TableOptions, budget: Budget) -> Table:
-    return read_table(as_file(rows, "rows") or rows, layout_of(models), options, budget)
+
+def read_rows(
+    rows: object, models: Sequence[Model], options: TableOptions, budget: Budget
+) -> "Table":
+    from ..reading.tables import layout_of, read_table  # Arrow is slow to import
+
+    return read_table(rows, layout_of(models), options, budget)
 
 
 def describe_model(loaded: Loaded, max_depth: int) -> ModelReport:

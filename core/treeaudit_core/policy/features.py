@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from ..errors import listing, quote
 from ..model.features import Feature
 from ..model.model import Model
-from ..reading.tables.header import plain
+from ..reading.names import plain
 from ..reports.verdict import CheckResult, Result
 
 _UNTRACEABLE = "cannot be checked: the splits do not trace back to named columns."

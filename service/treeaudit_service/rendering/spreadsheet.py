@@ -3,24 +3,30 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 
 from treeaudit_core.reports.complexity import ComplexityReport, JudgedModel
 from treeaudit_core.reports.explanations import Condition, ExplanationsReport, RowExplanation
 from treeaudit_core.reports.verdict import Verdict
 
 Cells = Iterator[tuple[str, object]]
+Row = Mapping[str, object]
 
+_PIECE_ROWS = 1_000
 # A cell may also start after a semicolon, tab or line break, since that is where a spreadsheet
 # splits the file if the comma is not its country's separator.
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[^\S\t\r\n]*+"*+[-=+@＝＋－＠])""")
 _NUMBER = re.compile(r"[-+]\d+(\.\d+)?")
 
 
-def complexity(report: ComplexityReport) -> str:
-    rows = [dict(_model(model)) for model in report["models"]]
-    verdict = {"verdict": "fail"} if report.get("verdict") else {}
-    rows += [{"name": one["file"], **verdict, "error": one["detail"]} for one in report["errors"]]
+def complexity(report: ComplexityReport) -> Iterator[str]:
+    def rows() -> Iterator[Row]:
+        yield from (dict(_model(model)) for model in report["models"])
+        verdict = {"verdict": "fail"} if report.get("verdict") else {}
+        for failure in report["errors"]:
+            yield {"name": failure["file"], **verdict, "error": failure["detail"]}
+
     return _written(rows, ["name"])
 
 
@@ -47,20 +53,20 @@ def _checks(verdict: Verdict) -> Cells:
         yield f"check_{number}.{check['id'] or check['metric']}", check["result"]
 
 
-def explanations(report: ExplanationsReport) -> str:
-    rows = report["rows"]
-    n_reasons = max((len(row.get("reasons") or ()) for row in rows), default=0)
-    cases = [
-        {
-            **({"id": row["id"]} if "id" in row else {"row": position}),
-            **dict(_prediction(row, report["classes"] or ())),
-            **dict(_reasons(row, n_reasons)),
-            **dict(_rule(row)),
-            **dict(_contributions(row)),
-        }
-        for position, row in enumerate(rows, report["offset"])
-    ]
-    return _written(cases, ["row", "prediction"])
+def explanations(report: ExplanationsReport) -> Iterator[str]:
+    n_reasons = max((len(row.get("reasons") or ()) for row in report["rows"]), default=0)
+
+    def rows() -> Iterator[Row]:
+        for position, row in enumerate(report["rows"], report["offset"]):
+            yield {
+                **({"id": row["id"]} if "id" in row else {"row": position}),
+                **dict(_prediction(row, report["classes"] or ())),
+                **dict(_reasons(row, n_reasons)),
+                **dict(_rule(row)),
+                **dict(_contributions(row)),
+            }
+
+    return _written(rows, ["row", "prediction"])
 
 
 def _prediction(row: RowExplanation, classes: Sequence[object]) -> Cells:
@@ -109,15 +115,21 @@ def _under(prefix: str, fields: Mapping[str, object] | Mapping[int, object]) -> 
     return ((f"{prefix}.{name}", value) for name, value in fields.items())
 
 
-def _written(rows: Sequence[Mapping[str, object]], header_if_empty: Iterable[str]) -> str:
-    header = list(dict.fromkeys(name for row in rows for name in row) or header_if_empty)
-    buffer = io.StringIO()
-    writer = csv.writer(buffer)
-    writer.writerow(map(_cell, header))
-    writer.writerows([_cell(row.get(name)) for name in header] for row in rows)
-    text = buffer.getvalue()
-    # Without a byte-order mark, Excel reads "≤" and "é" in a legacy encoding.
-    return text if text.isascii() else f"\ufeff{text}"
+def _written(rows: Callable[[], Iterator[Row]], header_if_empty: list[str]) -> Iterator[str]:
+    """The rows are made twice, first to find the columns, so that they are never all in memory."""
+    columns: dict[str, object] = {}
+    is_ascii = True
+    for row in rows():
+        columns.update(row)
+        is_ascii = is_ascii and all(own.isascii() for own in row.values() if isinstance(own, str))
+    header = list(columns) or header_if_empty
+    if not (is_ascii and all(map(str.isascii, header))):
+        yield "\ufeff"  # without it, Excel reads "≤" and "é" in a legacy encoding
+    lines = chain([header], ([*map(row.get, header)] for row in rows()))
+    while piece := list(islice(lines, _PIECE_ROWS)):
+        buffer = io.StringIO()
+        csv.writer(buffer).writerows(map(_cell, line) for line in piece)
+        yield buffer.getvalue()
 
 
 def _cell(value: object) -> object:

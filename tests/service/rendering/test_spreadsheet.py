@@ -18,8 +18,13 @@ STUMP = DecisionTreeClassifier().fit(X, ["no", "no", "yes", "yes"])
 DEEP = DecisionTreeClassifier().fit(X, ["no", "yes", "no", "yes"])
 
 
-def rows_of(text, delimiter=","):
-    return list(csv.DictReader(io.StringIO(text.lstrip("\ufeff"), ""), delimiter=delimiter))
+def as_csv(report):
+    write = spreadsheet.complexity if "models" in report else spreadsheet.explanations
+    return "".join(write(report))
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text.lstrip("\ufeff"), "")))
 
 
 def named(name, model):
@@ -30,7 +35,7 @@ def test_each_model_and_each_skipped_file_has_a_row_with_its_verdict():
     files = [named("a.skops", STUMP), named("b.skops", DEEP), core.File("c.skops", b"junk")]
     policy = {"checks": [{"id": "size", "metric": "model.totals.number_of_rules", "max": 2}]}
     report = core.complexity(files, policy=policy, on_error="skip")
-    rows = rows_of(spreadsheet.complexity(report))
+    rows = rows_of(as_csv(report))
     wanted = ("name", "verdict", "totals.number_of_rules", "check_1.size")
     assert [[row[name] for name in wanted] for row in rows] == [
         ["a.skops", "pass", "2", "pass"],
@@ -42,7 +47,7 @@ def test_each_model_and_each_skipped_file_has_a_row_with_its_verdict():
 
 
 def test_a_case_has_its_position_prediction_and_rule():
-    text = spreadsheet.explanations(core.explanations(STUMP, X, offset=1, limit=2))
+    text = as_csv(core.explanations(STUMP, X, offset=1, limit=2))
     assert text == (
         "\ufeffrow,prediction,probability.no,probability.yes,leaf,conditions\r\n"
         "1,no,1.0,0.0,1,age ≤ 35\r\n"
@@ -53,7 +58,7 @@ def test_a_case_has_its_position_prediction_and_rule():
 def test_each_output_has_a_column_and_numbers_keep_every_digit():
     y = np.c_[X["age"] / -7, X["age"] / 3]
     forest = RandomForestRegressor(3, random_state=0).fit(X, y)
-    table = pd.read_csv(io.StringIO(spreadsheet.explanations(core.explanations(forest, X))))
+    table = pd.read_csv(io.StringIO(as_csv(core.explanations(forest, X))))
     assert list(table) == ["row", "prediction.0", "prediction.1"]
     assert table.to_numpy()[:, 1:] == pytest.approx(forest.predict(X), rel=1e-14)
 
@@ -63,8 +68,14 @@ def test_each_output_has_a_column_and_numbers_keep_every_digit():
 def test_no_cell_starts_a_formula(text, delimiter):
     frame = pd.DataFrame({text: ["a", "b"]})
     model = make_pipeline(OneHotEncoder(), DecisionTreeClassifier()).fit(frame, [text, "z"])
-    written = spreadsheet.explanations(core.explanations(model, frame))
-    written += spreadsheet.complexity(core.complexity(named(text, model)))
+    written = as_csv(core.explanations(model, frame))
+    written += as_csv(core.complexity(named(text, model)))
     cells = [c for row in csv.reader(io.StringIO(written, ""), delimiter=delimiter) for c in row]
     assert [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))] == []
     assert text in written.replace("'", "")
+
+
+def test_no_row_is_lost_between_pieces():
+    many = X.sample(2500, replace=True, random_state=0)
+    rows = rows_of(as_csv(core.explanations(STUMP, many)))
+    assert [row["prediction"] for row in rows] == STUMP.predict(many).tolist()

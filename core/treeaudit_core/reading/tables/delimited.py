@@ -13,7 +13,8 @@ import pyarrow.csv
 from ...errors import InputError
 from ...files import Stream
 from ...limits import Budget
-from .header import HEAD_ROWS, count_names, find_header, plain
+from ..names import plain
+from .header import HEAD_ROWS, count_names, find_header
 from .layout import Layout
 from .table import Sheet
 

@@ -1,22 +1,17 @@
 """Find the header among a file's first rows, and the models' columns in the header."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ...errors import InputError, listing, nearest, quote
+from ..names import plain
 from .cells import MISSING, RULE, looks_like_number
 from .layout import ColumnSpec, Layout, Role
 
 HEAD_ROWS = 50
-
-
-def plain(name: str) -> str:
-    """A name without what spreadsheets and LightGBM change: case, spacing and underscores."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def cell_text(cell: Any) -> str:

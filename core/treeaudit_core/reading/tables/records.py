@@ -13,7 +13,8 @@ from ...errors import InputError, listing, quote
 from ...files import Stream
 from ...limits import Budget
 from ..archive.zips import Zip
-from .header import HEAD_ROWS, cell_text, count_names, find_header, no_rows, plain
+from ..names import plain
+from .header import HEAD_ROWS, cell_text, count_names, find_header, no_rows
 from .layout import Layout
 from .table import Sheet
 
