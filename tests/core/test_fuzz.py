@@ -4,6 +4,8 @@
 with kernels compiled to check bounds, so that an index that nothing validated is an error.
 """
 
+import bz2
+import gzip
 import io
 import json
 import os
@@ -142,6 +144,35 @@ def seeds():
     return found
 
 
+def table_attempts(model, table, rng):
+    """A table in any format, encoding and packing, with or without the options that fit it."""
+    import treeaudit_core as core
+    from tests.support.archives import zipped
+
+    table = table.assign(case=[f"{n:03}" for n in range(len(table))])
+    book = io.BytesIO()
+    table.to_excel(book)
+    encoding = rng.choice(["utf-8", "utf-8", "utf-16", "cp1252"])
+    texts = [
+        table.to_csv(index=False),
+        table.to_csv(sep=";", decimal=","),
+        table.to_csv(sep="\t") + "\t-" * table.shape[1],
+        table.to_json(orient="records", lines=True),
+        table.to_json(orient="split"),
+        f"```json\n{table.to_json()}\n```",
+    ]
+    encoded = [text.encode(encoding, "replace") for text in texts]
+    rows = rng.choice([table.to_parquet(), book.getvalue(), *encoded])
+    pack = rng.choice([bytes] * 4 + [gzip.compress, bz2.compress, lambda x: zipped({"a.csv": x})])
+    rows = rng.choice([scrambled(pack(rows), rng), pack(scrambled(rows, rng))])
+    options = {
+        "encoding": rng.choice([encoding] * 8 + ["utf-7", "utf-32", "cp037", "hex", "\0"]),
+        "id_column": rng.choice([None, "case", "case", table.columns[0]]),
+        "empty_rows": rng.choice(["skip", "keep"]),
+    }
+    return [("explanations", lambda: core.explanations(model, rows, **options))]
+
+
 def attempts(kind, rng, models):
     """Calls to make with one mutated input."""
     import pandas as pd
@@ -153,20 +184,13 @@ def attempts(kind, rng, models):
     _, model, rows = rng.choice([one for one in models if one[0].startswith(kind)] or models)
     if kind == "policy":
         policy = scrambled((ROOT / "examples" / "policy.yaml").read_bytes(), rng)
-        return [("audit", lambda: core.audit(model, policy=policy))]
+        return [
+            ("audit", lambda: core.audit(model, policy=policy)),
+            ("complexity", lambda: core.complexity(model, policy=policy)),
+        ]
     table = pd.read_csv(io.BytesIO(rows), dtype={"zip": str})[:12]
     if kind == "table":
-        book = io.BytesIO()
-        table.to_excel(book)
-        texts = [
-            table.to_csv(sep=";", decimal=","),
-            table.to_json(orient="records", lines=True),
-            table.to_json(orient="split"),
-        ]
-        rows = scrambled(
-            rng.choice([rows, table.to_parquet(), book.getvalue(), *map(str.encode, texts)]), rng
-        )
-        return [("explanations", lambda: core.explanations(model, rows))]
+        return table_attempts(model, table, rng)
     if kind == "archive":
         bundle = {"a.skops": model}
         file = scrambled(

@@ -1,14 +1,17 @@
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
-from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
+from tests.support.archives import saved
 from tests.support.samples import loan_pipeline, loans_csv, refusal, small_tree
-from treeaudit_core import audit
+from treeaudit_core import File, audit, complexity
+from treeaudit_core.reports.figures import format_limit, format_value
 
 RULES = "model.complexity.number_of_rules"  # the small tree has 7
 
@@ -66,6 +69,8 @@ def test_entries_of_lists_are_found_by_name_label_or_position():
         ("forbidden_features: [a]\nforbidden_features: [b]", "invalid_policy", "repeated"),
         ("a: &a [1]\nb: *a", "invalid_policy", "aliases"),
         ("checks: !!python/object/apply:os.getpid []", "invalid_policy", "cannot be read"),
+        ("allowed_features: []", "invalid_policy", "at least 1"),
+        (f"checks: [{2 * f'{{id: a, metric: {RULES}, max: 1}},'}]", "invalid_policy", "id 'a'"),
         ("{}", "invalid_policy", "checks nothing"),
         ("policy.yaml", "invalid_policy", "not its name"),
     ],
@@ -123,3 +128,90 @@ def test_a_forbidden_column_cannot_hide_in_the_estimator_that_a_booster_starts_f
     assert report["model"]["trees"][0]["split_features"] == {"income": 1}
     checks = report["verdict"]["checks"]
     assert [(check["result"], check["value"]) for check in checks] == [("fail", None), ("pass", 0)]
+
+
+def test_the_verdict_repeats_names_ids_and_descriptions_as_typed():
+    policy = f"name: 2026-01-01\nchecks: [{{id: 4.10, description: no, metric: {RULES}, max: 9}}]"
+    found = audit(small_tree(), policy=policy.encode())["verdict"]
+    (check,) = found["checks"]
+    assert (found["name"], check["id"], check["description"]) == ("2026-01-01", "4.10", "no")
+
+
+@pytest.mark.parametrize(
+    ("model", "allowed", "result", "value"),
+    [
+        (ENCODED, ["sex"], "pass", 0),
+        (ENCODED, ["city"], "fail", 1),
+        (
+            make_pipeline(PCA(1), DecisionTreeClassifier()).fit(DUMMIES, [0, 1] * 2),
+            ["Sex_f"],
+            "fail",
+            2,
+        ),
+        (small_tree(), ["sex"], "fail", None),
+    ],
+)
+def test_a_model_may_depend_on_allowed_columns_only(model, allowed, result, value):
+    (check,) = verdict(model, allowed_features=allowed)["checks"]
+    assert (check["result"], check["value"]) == (result, value)
+
+
+def test_a_star_checks_every_entry_and_reports_the_worst():
+    X = np.arange(40.0)[:, None]
+    forest = RandomForestClassifier(6, random_state=0).fit(X, X[:, 0] % 3 == 0)
+    leaves = [tree.get_n_leaves() for tree in forest]
+    metric = "model.trees.*.number_of_rules"
+    checks = [{"metric": metric, "max": max(leaves) - extra} for extra in (0, 1)]
+    found = verdict(forest, checks=checks)["checks"]
+    assert [(c["result"], c["value"]) for c in found] == [
+        ("pass", max(leaves)),
+        ("fail", max(leaves)),
+    ]
+
+
+def test_a_policy_can_name_the_settings_of_the_estimator_inside_a_pipeline():
+    model = make_pipeline(OneHotEncoder(), DecisionTreeClassifier(min_samples_leaf=2))
+    metrics = ["settings.min_samples_leaf", "totals.greatest_depth", "settings.max_depth"]
+    checks = [{"metric": f"model.{metric}", "max": 5} for metric in metrics]
+    report = audit(model.fit(PEOPLE, [0, 1] * 2), policy={"checks": checks})
+    assert report["model"]["inner_estimator"] == "DecisionTreeClassifier"
+    found = [(check["value"], check["result"]) for check in report["verdict"]["checks"]]
+    assert found == [(2, "pass"), (1, "pass"), (None, "fail")]
+
+
+def test_a_batch_lists_the_models_that_need_attention_apart_from_those_that_need_an_audit():
+    stump = File("stump.skops", saved(ENCODED).data)
+    files = [stump, File("large.skops", saved(small_tree()).data), File("junk.skops", b"junk")]
+    size = {"metric": RULES, "max": 2}
+    refits = {"metric": "stability.against_model.decision_agreement", "min": 0}
+    report = complexity(files, policy={"checks": [size, refits]}, on_error="skip")
+    batch = report["verdict"]
+    assert [model["verdict"]["status"] for model in report["models"]] == ["fail", "fail"]
+    assert batch["need_attention"] == ["large.skops", "junk.skops"]
+    assert batch["need_audit"] == ["stump.skops"]
+    assert [check["n_passed"] for check in batch["checks"]] == [1, 0]
+    assert complexity(stump, policy={"checks": [size]})["verdict"]["status"] == "pass"
+    skipping = complexity(files[::2], policy={"checks": [size]}, on_error="skip")
+    assert skipping["verdict"]["status"] == "fail"
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "limit", "text"),
+    [
+        (0.508, "share", 0.8, "51%"),
+        (0.7996, "share", 0.8, "79.96%"),
+        (0.9999, "share", None, "99.99%"),
+        (0.0004, "share", None, "0.04%"),
+        (0.044, "points", None, "4.4 points"),
+        (1469, "count", None, "1,469"),
+        (32.004, "number", 32, "32.004"),
+        (-0.0, "number", None, "0"),
+        (1, "flag", None, "yes"),
+    ],
+)
+def test_a_figure_is_shown_in_its_unit_and_on_its_side_of_the_limit(value, unit, limit, text):
+    assert format_value(value, unit, limit) == text
+
+
+def test_a_limit_is_shown_as_it_was_typed():
+    assert format_limit(0.07, "share") == "7%"

@@ -1,7 +1,7 @@
 """A policy's checks on a report, and the verdict that they give."""
 
-from .batches import check_size, summarise
+from .batches import BatchJudge
 from .document import Policy, read_policy
-from .verdict import apart, judge, judge_model
+from .verdict import apart, judge
 
-__all__ = ["Policy", "apart", "check_size", "judge", "judge_model", "read_policy", "summarise"]
+__all__ = ["BatchJudge", "Policy", "apart", "judge", "read_policy"]

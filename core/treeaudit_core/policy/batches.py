@@ -4,23 +4,38 @@ from collections.abc import Sequence
 
 from ..errors import listing
 from ..limits import Budget
+from ..model.model import Model
 from ..reports.common import Failure
+from ..reports.complexity import ModelReport
 from ..reports.verdict import BatchVerdict, CheckResult, CheckSummary, Verdict
-from .document import Policy
-from .verdict import worst
+from .document import Policy, read_policy
+from .verdict import judge_model, worst
 
 _MOST_RESULTS = 500_000
 
 
-def check_size(policy: Policy, n_models: int, budget: Budget) -> None:
-    if len(policy) * n_models > _MOST_RESULTS:
-        raise budget.refusal(
-            f"{len(policy):,} checks on {n_models:,} models is over the limit of "
-            f"{_MOST_RESULTS:,} results. Send fewer models at a time."
-        )
+class BatchJudge:
+    """Gives each model its verdict, and then the batch."""
+
+    def __init__(self, source: object, budget: Budget) -> None:
+        self._policy, self._budget = read_policy(source, budget), budget
+        self._verdicts: list[tuple[str, Verdict]] = []
+
+    def judge(self, report: ModelReport, model: Model) -> Verdict:
+        if len(self._policy) * (len(self._verdicts) + 1) > _MOST_RESULTS:
+            raise self._budget.refusal(
+                f"{len(self._policy):,} checks on each of these models is over the limit of "
+                f"{_MOST_RESULTS:,} results. Send fewer models at a time."
+            )
+        verdict = judge_model(self._policy, report, model)
+        self._verdicts.append((report["name"], verdict))
+        return verdict
+
+    def summary(self, skipped: Sequence[Failure]) -> BatchVerdict:
+        return _summarise(self._policy, self._verdicts, skipped)
 
 
-def summarise(
+def _summarise(
     policy: Policy, verdicts: Sequence[tuple[str, Verdict]], skipped: Sequence[Failure]
 ) -> BatchVerdict:
     """A house policy also checks refits, and no model passes those here. That alone is no fault

@@ -1,7 +1,6 @@
 """The complexity report."""
 
 from ...options import Resources
-from ...policy import check_size, judge_model, read_policy, summarise
 from ...reading.batches import open_batch
 from ...reports.common import note
 from ...reports.complexity import ComplexityReport, JudgedModel
@@ -13,15 +12,17 @@ def complexity_report(
     inputs: ComplexityInputs, options: ComplexityOptions, resources: Resources
 ) -> ComplexityReport:
     budget = resources.budget()
-    policy = None if inputs.policy is None else read_policy(inputs.policy, budget)
+    judge = None
+    if inputs.policy is not None:
+        from ...policy import BatchJudge  # most calls have no policy, and need not wait for YAML
+
+        judge = BatchJudge(inputs.policy, budget)
     batch = open_batch(inputs.models, budget)
-    if policy:
-        check_size(policy, len(batch), budget)
     reports: list[JudgedModel] = []
     notes = []
     for loaded in batch.read():  # one model in memory at a time
         report = describe_model(loaded, options.max_depth)
-        verdict = judge_model(policy, report, loaded.model) if policy else None
+        verdict = judge.judge(report, loaded.model) if judge else None
         reports.append({**report, "verdict": verdict})
         notes.append((loaded.model.name, complexity_notes(loaded.model, report)))
     if options.on_error == "fail":
@@ -30,9 +31,8 @@ def complexity_report(
         message = f"{len(batch.errors)} of {len(batch)} files were skipped: see `errors`."
         batch.notes.append(note("files_skipped", message))
     errors = [error.as_failure() for error in batch.errors]
-    verdicts = [(one["name"], one["verdict"]) for one in reports if one["verdict"]]
     return {
-        "verdict": summarise(policy, verdicts, errors) if policy else None,
+        "verdict": judge.summary(errors) if judge else None,
         "max_depth": options.max_depth,
         "models": reports,
         "errors": errors,
