@@ -12,6 +12,12 @@ from .files import File
 from .limits import Limits
 
 __all__ = [
-    "File", "InputError", "LimitError", "Limits", "audit", "complexity", "explanations",
+    "File",
+    "InputError",
+    "LimitError",
+    "Limits",
+    "audit",
+    "complexity",
+    "explanations",
     "stability",
-]  # fmt: skip
+]

@@ -4,12 +4,10 @@ An analysis's inputs and options are declared in core. Its entry here adds what 
 needs to know. The API process imports this module, so it must not import a numerical library.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, Literal
-
-import orjson
 
 from treeaudit_core.analyses.analysis import Analysis, InputsT, OptionsT, Outcome, ReportT, checked
 from treeaudit_core.analyses.audit import AUDIT
@@ -20,6 +18,7 @@ from treeaudit_core.options import Holds, Resources
 from treeaudit_core.reports.verdict import Verdict
 
 from .declarations import Input, Option, inputs_of, options_of
+from .json_pieces import json_line
 from .problems import Problem
 from .rendering import text
 from .rendering.html import page
@@ -31,8 +30,8 @@ VerdictStatus = Literal["pass", "warn", "fail"]
 @dataclass(frozen=True)
 class Entry(Generic[InputsT, OptionsT, ReportT]):
     analysis: Analysis[InputsT, OptionsT, ReportT]
-    renderers: Mapping[Format, Callable[[ReportT], str]]
-    """One for each text format but JSON, which every report has."""
+    renderers: Mapping[Format, Callable[[ReportT], str | Iterable[str]]]
+    """One for each text format but JSON, which every report has. A long text comes in pieces."""
     long_with: str | None = None
     """The input that makes it take long, which sends a request to the long lane."""
     verdicts: Callable[[ReportT], Sequence[Verdict | None]] | None = None
@@ -82,12 +81,13 @@ class Entry(Generic[InputsT, OptionsT, ReportT]):
 
     def render(
         self, outcome: Outcome[ReportT], format: Format, candidate: int | None = None
-    ) -> bytes:
+    ) -> Iterable[bytes]:
         if format == "json":
-            return orjson.dumps(outcome.report, option=orjson.OPT_APPEND_NEWLINE)
+            return json_line(outcome.report)
         if format == "skops":
-            return self._model_file(outcome, candidate)
-        return self.renderers[format](outcome.report).encode()
+            return [self._model_file(outcome, candidate)]
+        made = self.renderers[format](outcome.report)
+        return map(str.encode, [made] if isinstance(made, str) else made)
 
     def _model_file(self, outcome: Outcome[ReportT], candidate: int | None) -> bytes:
         assert self.recommended is not None
@@ -127,4 +127,4 @@ CATALOG = {entry.name: entry for entry in _ENTRIES}
 
 
 def render(analysis: str, report: object, format: Format) -> bytes:
-    return CATALOG[analysis].render(Outcome(report), format)
+    return b"".join(CATALOG[analysis].render(Outcome(report), format))

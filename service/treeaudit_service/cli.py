@@ -15,8 +15,6 @@ from .catalog import CATALOG
 from .commands import command_for
 from .exits import FAULT, read_settings, refuse
 
-_GRACE_SECONDS = 25
-
 app = typer.Typer(
     help="Audit tree models. Exit codes: 0 done, 1 the policy failed, 2 bad input, 3 our fault.",
     no_args_is_help=True,
@@ -65,32 +63,25 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
 ) -> None:
     """Start the service. Settings are TREEAUDIT_* environment variables."""
-    from .execution.forkserver import start_forkserver
+    from .execution.forkserver import fork_server
 
-    start_forkserver()  # it warms up on another core while the app is imported
-    import uvicorn
-
+    fork_server()  # it warms up on another core while the app is imported
     from .app import create_app
+    from .http.server import run_server
     from .logs import configure_logging, log
-    from .mlflow.audit import check_policy
 
     settings = read_settings()
     configure_logging()
     with _refusing_bad_setup():
-        check_policy(settings)
+        if settings.mlflow_policy:
+            from .mlflow.audit import check_policy
+
+            check_policy(settings)
         if settings.broker_url:
             from .jobs import cluster  # noqa: F401 - to name the extra if it is missing
     if not settings.api_keys and not _is_loopback(host):
         log.warning("Listening beyond loopback without TREEAUDIT_API_KEYS: anyone may call us.")
-    uvicorn.run(
-        create_app(settings),
-        host=host,
-        port=port,
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        timeout_graceful_shutdown=_GRACE_SECONDS,
-    )
+    run_server(create_app(settings), settings, host, port)
 
 
 @app.command()
@@ -106,6 +97,14 @@ def worker() -> None:
         from .jobs.cluster import run_worker
 
         run_worker(settings)
+
+
+@app.command("compile")
+def compile_kernels() -> None:
+    """Compile every kernel into the cache now, so that no request has to wait for one."""
+    from .execution.warm_up import compile_all_kernels
+
+    compile_all_kernels()
 
 
 def main() -> None:

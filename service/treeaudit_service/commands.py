@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -139,12 +139,13 @@ def _with_flags(report: dict[str, Any], entry: AnyEntry) -> dict[str, Any]:
     }
 
 
-def _write(path: Path | None, body: bytes) -> None:
+def _write(path: Path | None, pieces: Iterable[bytes]) -> None:
     if path is None:
-        sys.stdout.buffer.write(body)
+        sys.stdout.buffer.writelines(pieces)
         return
     try:
-        path.write_bytes(body)
+        with path.open("wb") as file:
+            file.writelines(pieces)
     except OSError as error:
         raise refuse(f"Cannot write {path}: {error.strerror}.") from None
 

@@ -6,13 +6,12 @@ import sys
 import traceback
 from contextvars import ContextVar
 from datetime import UTC, datetime
-from typing import Any
 
 log = logging.getLogger("treeaudit")
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 
-def describe_fault(error: BaseException) -> dict[str, Any]:
+def describe_fault(error: BaseException) -> dict[str, object]:
     """Where it happened, without the message, which may quote a row."""
     frames = traceback.extract_tb(error.__traceback__)[-12:]
     return {

@@ -1,7 +1,8 @@
 """Refusals as RFC 9457 problem details."""
 
+from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Any, NotRequired
+from typing import NotRequired
 
 from treeaudit_core import InputError, LimitError
 from treeaudit_core.reports.common import Documented, Failure
@@ -23,19 +24,21 @@ class ProblemDetails(Documented):
 
 
 class Problem(Exception):
-    def __init__(self, status: int, code: str, detail: str, extra: Any = None) -> None:
+    def __init__(
+        self, status: int, code: str, detail: str, extra: Mapping[str, object] | None = None
+    ) -> None:
         super().__init__(status, code, detail, extra)
         self.status, self.code, self.detail = status, code, detail
-        self._extra: dict[str, Any] = extra or {}
+        self._extra = extra or {}
 
     @classmethod
     def of(cls, error: InputError) -> "Problem":
-        extra: dict[str, Any] = {"file": error.file} if error.file else {}
+        extra: dict[str, object] = {"file": error.file} if error.file else {}
         if error.errors:
             extra["errors"] = [failure.as_failure() for failure in error.errors]
         return cls(413 if isinstance(error, LimitError) else 422, error.code, error.detail, extra)
 
-    def body(self) -> dict[str, Any]:
+    def body(self) -> dict[str, object]:
         return {
             "type": "about:blank",
             "title": HTTPStatus(self.status).phrase,
@@ -48,6 +51,12 @@ class Problem(Exception):
 
 def busy(what: str) -> Problem:
     return Problem(503, "busy", f"The service has too many {what}. Try again shortly.")
+
+
+def shutting_down() -> Problem:
+    return Problem(
+        503, "shutting_down", "The service stopped before it could answer. Send the request again."
+    )
 
 
 def disk_full() -> Problem:

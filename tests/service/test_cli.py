@@ -1,7 +1,6 @@
 import json
 
 import pytest
-import uvicorn
 from typer.testing import CliRunner
 
 import treeaudit_core
@@ -10,6 +9,7 @@ from tests.support.samples import loan_pipeline, loans_csv
 from treeaudit_service import logs
 from treeaudit_service.cli import app
 from treeaudit_service.execution import forkserver
+from treeaudit_service.http import server
 
 
 @pytest.fixture(autouse=True)
@@ -72,8 +72,8 @@ def test_a_bad_setting_is_named(name, value):
 )
 def test_listening_beyond_loopback_without_keys_warns(host, keys, warns, monkeypatch, caplog):
     for module, name in (
-        (uvicorn, "run"),
-        (forkserver, "start_forkserver"),
+        (server, "run_server"),
+        (forkserver, "fork_server"),
         (logs, "configure_logging"),
     ):
         monkeypatch.setattr(module, name, lambda *_, **__: None)

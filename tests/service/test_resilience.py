@@ -5,13 +5,12 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
-import psutil
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from tests.support.archives import Edited, saved
 from tests.support.samples import loan_pipeline, loans_csv, numbers, problem, slow_audit, small_tree
-from tests.support.servers import Service, eventually
+from tests.support.servers import Service, eventually, is_alive
 
 TREE, PIPELINE = saved(small_tree()), saved(loan_pipeline())
 
@@ -38,9 +37,7 @@ def test_a_worker_that_dies_costs_one_request(small):
         assert small.http.get("/healthz").is_success
         assert problem(answer.result()) == (503, "worker_died")
         assert answer.result().headers["retry-after"]
-    eventually(
-        lambda: all(not c.is_running() or c.status() == psutil.STATUS_ZOMBIE for c in children)
-    )
+    eventually(lambda: not any(map(is_alive, children)))
     assert small.post("audit", **slow_audit(3)).is_success
 
 
@@ -48,7 +45,7 @@ def test_workers_that_die_while_idle_cost_none(small):
     workers = small.workers()
     for worker in workers:
         worker.kill()
-    psutil.wait_procs(workers, 30)
+    eventually(lambda: not any(map(is_alive, workers)))
     assert small.post("complexity", models=PIPELINE).is_success
     assert small.finished(small.submit("complexity", models=TREE))["attempts"] == 1
 
@@ -121,9 +118,7 @@ def test_accepted_jobs_survive_a_restart(tmp_path, how):
         eventually(lambda: service.http.get(jobs[0]).json()["progress"]["done"])
         family = service.family()
         getattr(service, how)()
-        eventually(
-            lambda: all(not p.is_running() or p.status() == psutil.STATUS_ZOMBIE for p in family)
-        )
+        eventually(lambda: not any(map(is_alive, family)))
     with Service(tmp_path) as service:
         states = [service.finished(job) for job in jobs]
         assert [state["status"] for state in states] == ["succeeded"] * 2

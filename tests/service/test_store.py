@@ -64,7 +64,8 @@ def test_a_store_from_a_later_release_is_left_alone(tmp_path):
 def test_only_finished_jobs_and_old_orphans_expire(tmp_path, monkeypatch):
     store = Store(Settings(data_dir=tmp_path, job_retention_seconds=60))
     waiting, finished = add(store), store.cancel("", add(store)["id"])
-    write_blob(store.database, [b"whose writer was killed"])
+    with Spool() as whose_writer_was_killed:
+        write_blob(store.database, whose_writer_was_killed)
     store.erase_expired()
     assert (store.get("", finished["id"]), stored_chunks(store)) == (finished, 2)
     later = time.time() + 7200

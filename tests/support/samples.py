@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from examples.make_examples import make_loans, make_pipeline
@@ -65,7 +66,7 @@ def refusal(function, *arguments, **options):
 
 def slow_audit(n_refits=1000):
     """The arguments of a request that keeps a worker busy for many seconds."""
-    model = saved(loan_pipeline())
+    model = saved(loan_pipeline(RandomForestClassifier(2, max_depth=3, random_state=0)))
     return {"models": model, "training": loans_csv(), "params": {"n_refits": n_refits}}
 
 

@@ -33,6 +33,13 @@ def eventually(condition, seconds=90):
         time.sleep(0.05)
 
 
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def environment(**settings):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("TREEAUDIT_")}
     return inherited | {f"TREEAUDIT_{name.upper()}": str(value) for name, value in settings.items()}
@@ -60,11 +67,10 @@ class Process:
         return [parent, *parent.children(recursive=True)]
 
     def workers(self):
-        """A service's worker processes, which each lead a process group."""
+        """A service's worker processes, which are the children of its fork server."""
         found = []
-        for member in self.family()[1:]:
-            with contextlib.suppress(ProcessLookupError):
-                found += [member] * (os.getpgid(member.pid) == member.pid)
+        for fork_server in psutil.Process(self.process.pid).children():
+            found += [worker for worker in fork_server.children() if is_alive(worker)]
         return found
 
     def kill(self):
@@ -93,12 +99,13 @@ class Process:
 
 
 class Service(Process):
-    def __init__(self, data_dir, port=None, **settings):
+    def __init__(self, data_dir, port=None, variables=None, process_group=None, **settings):
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
-        variables = environment(data_dir=data_dir, **settings)
-        super().__init__([TREEAUDIT, "serve", "--port", self.port], env=variables)
+        variables = environment(data_dir=data_dir, **settings) | (variables or {})
+        command = [TREEAUDIT, "serve", "--port", self.port]
+        super().__init__(command, env=variables, process_group=process_group)
         try:
             self.wait_until(lambda: self.http.get("/healthz").is_success)
         except BaseException:

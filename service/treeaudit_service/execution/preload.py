@@ -1,13 +1,31 @@
-"""Imported once by the process that workers are forked from, so that each starts warm."""
+"""The fork server's program: load what most requests need, so that each worker starts warm."""
 
-import os
+import signal
+import sys
+from multiprocessing.connection import Connection
 
-# Set before the libraries load. Work is spread over processes, and idle threads of BLAS and
-# the gigabyte that Arrow's allocator reserves would count against a worker's memory cap.
-os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-os.environ["MIMALLOC_ARENA_RESERVE"] = "64MiB"
+from .forkserver import exit_on_hang_up, serve_forks
 
-from . import tasks, tuning, warm_up, workers  # noqa: F401
 
-warm_up.warm_up()
-tuning.tune_process()
+def main(service: Connection) -> None:
+    # A supervisor may signal every process. The service decides when its workers end.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    exit_on_hang_up(service)
+
+    from ..logs import configure_logging, log
+    from . import tasks  # noqa: F401 - what workers are asked to run
+    from .tuning import tune_process
+    from .warm_up import load_common_kernels
+    from .worker import serve
+
+    configure_logging()
+    try:
+        load_common_kernels()
+    except Exception:  # it only saves time, and requests that avoid the fault can still be served
+        log.exception("fault in the warm-up")
+    tune_process()
+    serve_forks(service, serve)
+
+
+if __name__ == "__main__":
+    main(Connection(int(sys.argv[1])))

@@ -1,4 +1,4 @@
-"""Bytes on their way to a worker: in memory while few, and then in a file without a name."""
+"""Bytes on their way to or from a worker: in memory while few, then in a file without a name."""
 
 import errno
 import os
@@ -12,7 +12,8 @@ from treeaudit_core.files import map_file
 from ..problems import Problem, disk_full
 
 _IN_MEMORY_BYTES = 2**19
-CHUNK_BYTES = 2**22
+PIECE_BYTES = 2**20
+"""The most that the service holds of a response at a time."""
 # An unnamed file cannot outlive us, even after kill -9. Workers reach it through /proc.
 _HAS_PROC = Path("/proc/self/fd").is_dir()
 
@@ -46,7 +47,7 @@ class Spool:
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise disk_full() from None
-            cause = f"The upload cannot be held ({error.strerror}). Check the service's TMPDIR."
+            cause = f"The data cannot be held ({error.strerror}). Check the service's TMPDIR."
             raise Problem(503, "storage_unavailable", cause) from None
 
     def payload(self) -> Payload:
@@ -54,17 +55,20 @@ class Spool:
             return bytes(self._memory)
         return f"/proc/{os.getpid()}/fd/{self._file.fileno()}" if _HAS_PROC else self._file.name
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self, size: int = PIECE_BYTES) -> Iterator[bytes]:
         if self._file is None:
             yield bytes(self._memory)
             return
-        for start in range(0, self.size, CHUNK_BYTES):
-            yield os.pread(self._file.fileno(), CHUNK_BYTES, start)
+        for start in range(0, self.size, size):
+            yield os.pread(self._file.fileno(), size, start)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self._file is not None:
             try:
                 self._file.close()

@@ -3,23 +3,25 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import orjson
 
 from treeaudit_core.analyses.analysis import Outcome
 
+from ..json_pieces import json_line
 
-def pack(outcome: Outcome[object]) -> bytes:
-    report = orjson.dumps(outcome.report, option=orjson.OPT_APPEND_NEWLINE)
+
+def pack(outcome: Outcome[object]) -> Iterator[bytes]:
+    yield from json_line(outcome.report)
     if not outcome.attachments:
-        return report
+        return
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, make in outcome.attachments.items():
             archive.writestr(name, make())
-    return report + buffer.getvalue()
+    yield buffer.getvalue()
 
 
 def unpack(stored: memoryview) -> Outcome[object]:
@@ -30,12 +32,3 @@ def unpack(stored: memoryview) -> Outcome[object]:
         return Outcome(report)
     archive = zipfile.ZipFile(io.BytesIO(stored[end:]))
     return Outcome(report, {name: partial(archive.read, name) for name in archive.namelist()})
-
-
-def report_chunks(stored: Iterable[bytes]) -> Iterator[bytes]:
-    """The JSON report alone, without parsing it."""
-    for chunk in stored:
-        end = chunk.find(b"\n") + 1
-        yield chunk[:end] if end else chunk
-        if end:
-            return

@@ -1,12 +1,12 @@
 """A request as data, and the functions that carry it out in a worker."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import BaseModel, JsonValue
 
-from treeaudit_core import File, InputError
+from treeaudit_core import File, InputError, LimitError
 from treeaudit_core.analyses.analysis import Outcome, checked
 from treeaudit_core.options import Progress, Resources
 
@@ -17,6 +17,7 @@ from ..problems import Problem
 from ..settings import Settings
 from .spool import Payload, open_payload
 from .stored import pack, unpack
+from .worker import Channel
 
 AnyOutcome = Outcome[Any]  # a task names its analysis at run time
 
@@ -55,24 +56,27 @@ class Task(BaseModel):
         return mine == theirs
 
 
-class Result(NamedTuple):
-    body: bytes
-    verdict: VerdictStatus | None
+# Each of these three writes its output to the channel, and returns the verdict.
+def run_request(
+    task: Task, payload: Payload, settings: Settings, channel: Channel
+) -> VerdictStatus | None:
+    return _answer(task, _analyse(task, payload, settings, channel.progress), settings, channel)
 
 
-def run_request(task: Task, payload: Payload, settings: Settings, progress: Progress) -> Result:
-    return _answer(task, _analyse(task, payload, settings, progress))
-
-
-def run_job(task: Task, payload: Payload, settings: Settings, progress: Progress) -> Result:
+def run_job(
+    task: Task, payload: Payload, settings: Settings, channel: Channel
+) -> VerdictStatus | None:
     """The outcome in the form that is stored, from which every format can be made."""
-    outcome = _analyse(task, payload, settings, progress)
-    return Result(pack(outcome), task.entry.status(outcome.report))
+    outcome = _analyse(task, payload, settings, channel.progress)
+    channel.write(_limited(pack(outcome), settings.max_response_bytes))
+    return task.entry.status(outcome.report)
 
 
-def reformat(task: Task, stored: Payload, progress: Progress) -> Result:
+def reformat(
+    task: Task, stored: Payload, settings: Settings, channel: Channel
+) -> VerdictStatus | None:
     """A job's stored outcome, in the format that ``task`` names."""
-    return _answer(task, unpack(open_payload(stored)))
+    return _answer(task, unpack(open_payload(stored)), settings, channel)
 
 
 def _analyse(task: Task, payload: Payload, settings: Settings, progress: Progress) -> AnyOutcome:
@@ -102,11 +106,29 @@ def _worded_for_http(task: Task) -> Iterator[None]:
         raise
 
 
-def _answer(task: Task, outcome: AnyOutcome) -> Result:
+def _answer(
+    task: Task, outcome: AnyOutcome, settings: Settings, channel: Channel
+) -> VerdictStatus | None:
     entry, report = task.entry, outcome.report
     status = entry.status(report)
     if task.enforce and status == "fail" and task.format == "json":
         checks = [check for verdict in entry.verdicts_of(report) for check in verdict["checks"]]
         failed = dict.fromkeys(check["message"] for check in checks if check["result"] == "fail")
         outcome = Outcome(Problem(409, "policy_failed", " ".join(failed)).body() | report)
-    return Result(entry.render(outcome, task.format, task.candidate), status)
+    pieces = entry.render(outcome, task.format, task.candidate)
+    channel.write(_limited(pieces, settings.max_response_bytes))
+    return status
+
+
+def _limited(pieces: Iterable[bytes], most: int) -> Iterator[bytes]:
+    """An analysis refuses beforehand what it can tell will be too large. This catches the rest."""
+    size = 0
+    for piece in pieces:
+        size += len(piece)
+        if size > most:
+            raise LimitError(
+                "limit_exceeded",
+                f"The report is over the limit of {most:,} bytes. Ask for less at a time, or "
+                "raise the setting max_response_bytes.",
+            )
+        yield piece

@@ -1,52 +1,56 @@
-"""Run every path once on a toy model, so that no request waits for an import or a compilation."""
+"""Run analyses on a toy model, which compiles their kernels or loads them from the cache.
 
-from functools import cache
+`warm_up.skops` is what `_fitted` gives for a tree. Reading it from a file spares the service
+the import of scikit-learn, which only refits and unusual pipeline steps need.
+"""
+
+import io
+from importlib.resources import files
 
 import treeaudit_core
 
-from ..catalog import render
-
-_ROWS = b"a,b,y\n" + b"".join(b"%d.5,k%d,%d\n" % (i, i % 3, i % 5 > 2) for i in range(30))
-_POLICY = b"checks: [{metric: model.n_trees, max: 1}]"
+_ROWS = b"a,b,y\n" + b"".join(b"%d.5,k%d,%d\n" % (i, i % 3, i % 5 > 2) for i in range(60))
 
 
-@cache
-def samples() -> tuple[bytes, bytes]:
-    """A bare tree and a pipeline, as files."""
-    import io
+def _saved() -> bytes:
+    return files(__package__).joinpath("warm_up.skops").read_bytes()
 
+
+def _fitted(estimator: object) -> object:
     import pandas as pd
-    import skops.io
     from sklearn.compose import make_column_transformer
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
-    from sklearn.tree import DecisionTreeClassifier
 
     table = pd.read_csv(io.BytesIO(_ROWS))
     prepare = make_column_transformer((StandardScaler(), ["a"]), (OneHotEncoder(), ["b"]))
-    pipeline = make_pipeline(prepare, DecisionTreeClassifier(random_state=0))
-    tree = DecisionTreeClassifier(random_state=0).fit(table[["a"]], table["y"])
-    return skops.io.dumps(tree), skops.io.dumps(pipeline.fit(table[["a", "b"]], table["y"]))
+    return make_pipeline(prepare, estimator).fit(table[["a", "b"]], table["y"])
 
 
-def sample_tree(progress: object) -> bytes:
-    return samples()[0]
+def touch_shared_pages() -> None:
+    """A new process faults in each page that it uses. Its first request need not wait for that."""
+    treeaudit_core.complexity(_saved())
 
 
-def rehearse() -> None:
-    tree, _ = samples()
-    render("stability", treeaudit_core.stability([tree, tree], _ROWS), "json")
+def load_common_kernels() -> None:
+    """Those of complexity, stability and plain explanations. The others wait until needed."""
+    model = _saved()
+    treeaudit_core.complexity(model)
+    treeaudit_core.stability([model, model], _ROWS)
+    treeaudit_core.explanations(model, _ROWS)
 
 
-def warm_up() -> None:
-    tree, pipeline = samples()
-    reports = {
-        "complexity": treeaudit_core.complexity(tree),
-        "stability": treeaudit_core.stability([tree, tree], _ROWS.replace(b",", b";")),
-        "explanations": treeaudit_core.explanations(pipeline, _ROWS),
-        "audit": treeaudit_core.audit(
-            pipeline, training=_ROWS, champion=pipeline, policy=_POLICY, n_refits=3
-        ),
-    }
-    for analysis, report in reports.items():
-        render(analysis, report, "html")
+def compile_all_kernels() -> None:
+    from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+    load_common_kernels()
+    for estimator in (
+        DecisionTreeClassifier(max_depth=3, ccp_alpha=0.001, random_state=0),
+        DecisionTreeRegressor(max_leaf_nodes=4, random_state=0),
+        RandomForestClassifier(2, random_state=0),
+        HistGradientBoostingClassifier(max_iter=2, categorical_features=[1]),
+    ):
+        model = _fitted(estimator)
+        treeaudit_core.explanations(model, _ROWS)
+        treeaudit_core.audit(model, training=_ROWS, champion=_saved(), n_refits=3)

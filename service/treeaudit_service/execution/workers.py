@@ -1,4 +1,4 @@
-"""Worker processes with a deadline and a memory cap.
+"""Worker processes with a deadline and a memory cap, as the service sees them.
 
 Each worker has a pipe of its own. In a pool they would share one, and a worker killed while it
 writes would block the others; here that costs one call, and the worker is replaced.
@@ -6,27 +6,24 @@ writes would block the others; here that costs one call, and the worker is repla
 
 import contextlib
 import os
-import queue
-import resource
-import signal
-import sys
+import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
-from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
-from treeaudit_core import InputError
-from treeaudit_core.parent_watch import exit_with_parent
-
-from ..logs import describe_fault, log
+from ..logs import log
 from ..problems import Problem, internal_error
-from .forkserver import CONTEXT
+from .forkserver import Ending, ForkServer, fork_server
+from .spool import Spool
+from .worker import Channel, Kind
 
 T = TypeVar("T")
 Watch = Callable[[tuple[int, int] | None], bool]  # gets the progress; False abandons the call
+Message = tuple[Kind, Any]  # what comes with a message depends on its kind
 
 _TICK_SECONDS = 0.1
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 class Abandoned(Exception):
@@ -35,6 +32,149 @@ class Abandoned(Exception):
 
 class WorkerDied(Problem):
     pass
+
+
+class _Worker:
+    def __init__(self, server: ForkServer) -> None:
+        self._server = server
+        self._pid, self.connection = server.fork()
+        self._ending: Ending | None = None
+
+    def has_died(self) -> bool:
+        """An idle worker sends nothing, so anything to read is the end of its pipe."""
+        return self.connection.poll()
+
+    def end(self) -> Ending:
+        self._ending = self._ending or self._server.end(self._pid)
+        self.connection.close()
+        return self._ending
+
+
+class Workers:
+    """Workers of one priority. One is started whenever none is idle, so callers limit their calls.
+
+    Up to ``keep`` stay for later calls, with the libraries that they have loaded.
+    """
+
+    def __init__(self, keep: int, memory_bytes: int, seconds: float, niceness: int = 0) -> None:
+        self._keep, self._seconds = keep, seconds
+        self._memory_bytes, self._niceness = memory_bytes, niceness
+        self._idle: list[_Worker] = []
+        self._lock = threading.Lock()
+        self._closed = False
+        self.deaths = 0
+
+    def start(self) -> None:
+        """Have workers ready for the first calls. If that fails, those calls will say why."""
+        with contextlib.suppress(Abandoned, EOFError, OSError):
+            for _ in range(self._keep):
+                self._release(self._start(lambda _: True))
+
+    def call(self, call: Callable[[Channel], T], output: Spool, watch: Watch) -> T:
+        """Run ``call`` in a worker, and block until it ends. What it writes goes to ``output``."""
+        worker, kind = None, None
+        try:
+            worker = self._take(watch)
+            worker.connection.send(call)
+            kind, value = self._listen(worker, output, watch)
+        except (EOFError, OSError):
+            raise self._death(worker.end() if worker else Ending(None, 0)) from None
+        finally:
+            if worker:
+                self._release(worker, is_fit=kind in ("result", "problem", "fault"))
+        if kind == "result":
+            return cast(T, value)
+        if kind == "fault":
+            log.error("fault in a worker", extra={"fields": value})
+            raise internal_error()
+        if kind == "broken":
+            raise _died("a refit process was killed")
+        raise self._out_of_memory() if kind == "memory" else value
+
+    def _take(self, watch: Watch) -> _Worker:
+        while True:
+            with self._lock:
+                worker = self._idle.pop() if self._idle else None
+            if worker is None:
+                return self._start(watch)
+            if not worker.has_died():
+                return worker
+            worker.end()
+
+    def _start(self, watch: Watch) -> _Worker:
+        server = fork_server()
+        while not server.wait_until_warm(_TICK_SECONDS):
+            if self._closed or not watch(None):
+                raise Abandoned
+        worker = _Worker(server)
+        try:
+            worker.connection.send((self._memory_bytes, self._niceness))
+            worker.connection.recv()
+        except (EOFError, OSError):
+            worker.end()
+            raise
+        return worker
+
+    def _listen(self, worker: _Worker, output: Spool, watch: Watch) -> Message:
+        deadline, progress = time.monotonic() + self._seconds, None
+        while True:
+            has_news = worker.connection.poll(_TICK_SECONDS)
+            if self._closed or not watch(progress):
+                raise Abandoned
+            kind, value = worker.connection.recv() if has_news else ("progress", progress)
+            if kind == "output":
+                output.write(value)
+            elif kind == "progress":
+                progress = value
+            else:
+                return kind, value
+            if time.monotonic() > deadline:
+                limit, setting = f"{self._seconds:g} seconds", "max_seconds"
+                raise _over("deadline_exceeded", limit, f"{setting} (for jobs, max_job_seconds)")
+
+    def _release(self, worker: _Worker, is_fit: bool = True) -> None:
+        with self._lock:
+            if is_fit and not self._closed and len(self._idle) < self._keep:
+                self._idle.append(worker)
+                return
+        worker.end()
+
+    def _death(self, ending: Ending) -> Problem:
+        """Compiled code that is refused memory crashes, and the kernel kills without a word.
+
+        So a worker that dies after holding half of what it could have has run out of memory.
+        """
+        self.deaths += 1
+        if ending.peak_bytes > min(self._memory_bytes, _machine_bytes()) / 2:
+            return self._out_of_memory()
+        return _died(f"exit code {ending.exit_code}")
+
+    def _out_of_memory(self) -> Problem:
+        if (machine := _machine_bytes()) < self._memory_bytes:
+            return Problem(
+                413,
+                "memory_exceeded",
+                f"The work needs more than the {machine:,} bytes of memory that the machine has. "
+                "Send less at a time, or ask for fewer refits.",
+            )
+        limit = f"{self._memory_bytes:,} bytes of memory"
+        return _over("memory_exceeded", limit, "max_memory_bytes")
+
+    def close(self) -> None:
+        """Calls under way end within a tick, and end their own workers."""
+        with self._lock:
+            self._closed = True
+            idle, self._idle = self._idle, []
+        for worker in idle:
+            worker.end()
+
+
+def _machine_bytes() -> int:
+    sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for path in _CONTAINER_LIMITS:
+        with contextlib.suppress(OSError, ValueError):  # no container, or no limit
+            sizes.append(int(Path(path).read_text()))
+    return min(sizes)
 
 
 def _died(how: str) -> WorkerDied:
@@ -46,139 +186,10 @@ def _died(how: str) -> WorkerDied:
     )
 
 
-def _serve(connection: Connection, memory_bytes: int, niceness: int) -> None:
-    from .warm_up import rehearse
-
-    os.setpgid(0, 0)  # so that its own children can be killed with it
-    os.nice(niceness)
-    exit_with_parent()
-    rehearse()  # touch the shared pages now, so that the first request does not pay for it
-    if sys.platform == "linux":
-        resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
-    with contextlib.suppress(EOFError, BrokenPipeError):
-        connection.send(("ready", None))
-        while True:
-            connection.send(_answer(connection, *connection.recv()))
-
-
-def _answer(connection: Connection, function: Any, arguments: Any) -> tuple[str, Any]:
-    try:
-        return "result", function(*arguments, lambda *done: connection.send(("progress", done)))
-    except InputError as error:
-        return "problem", Problem.of(error)
-    except Problem as problem:
-        return "problem", problem
-    except MemoryError:
-        return "memory", None
-    except BrokenExecutor:
-        return "problem", _died("a refit process was killed")
-    except Exception as error:
-        return "fault", describe_fault(error)
-
-
-class _Worker:
-    def __init__(self, memory_bytes: int, niceness: int) -> None:
-        self.connection, theirs = CONTEXT.Pipe()
-        self.process = CONTEXT.Process(target=_serve, args=(theirs, memory_bytes, niceness))
-        self.process.start()
-        theirs.close()
-        self.is_ready = False
-
-    def receive(self, timeout: float | None) -> tuple[str, Any] | None:
-        ready = wait([self.connection, self.process.sentinel], timeout)
-        if ready and self.connection not in ready:
-            raise EOFError
-        return self.connection.recv() if ready else None
-
-    def await_start(self) -> None:
-        if not self.is_ready:
-            self.receive(None)
-            self.is_ready = True
-
-    def kill(self) -> None:
-        if self.process.is_alive() and self.process.pid:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.process.pid, signal.SIGKILL)
-            self.process.kill()
-        self.process.join()
-        self.connection.close()
-
-
-class Workers:
-    """One lane of workers. ``call`` blocks, so async code runs it on ``threads``."""
-
-    def __init__(self, count: int, memory_bytes: int, seconds: float, niceness: int = 0) -> None:
-        self._count, self._seconds = count, seconds
-        self._memory_bytes, self._niceness = memory_bytes, niceness
-        self.threads = ThreadPoolExecutor(count, "worker")
-        self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
-        self._closed = False
-        self.deaths = 0
-        for _ in range(count):
-            self._idle.put(self._start())
-
-    def _start(self) -> _Worker:
-        return _Worker(self._memory_bytes, self._niceness)
-
-    def await_start(self) -> None:
-        for worker in list(self._idle.queue):
-            worker.await_start()
-
-    def call(self, function: Callable[..., T], *arguments: Any, watch: Watch | None = None) -> T:
-        """Run ``function(*arguments, progress)`` in a worker."""
-        worker, is_fit = self._idle.get(), False
-        try:
-            if not worker.process.is_alive():  # it died while idle, which need cost nothing
-                worker.kill()
-                worker = self._start()
-            kind, value = self._converse(worker, (function, arguments), watch)
-            is_fit = kind != "memory"
-        except (EOFError, OSError):
-            worker.kill()
-            self.deaths += 1
-            raise _died(f"exit code {worker.process.exitcode}") from None
-        finally:
-            self._release(worker, is_fit)
-        if kind == "result":
-            return value  # type: ignore[no-any-return]
-        if kind == "fault":
-            log.error("fault in a worker", extra={"fields": value})
-            raise internal_error()
-        raise value or _over(f"{self._memory_bytes:,} bytes of memory", "max_memory_bytes")
-
-    def _converse(self, worker: _Worker, call: Any, watch: Watch | None) -> tuple[str, Any]:
-        worker.await_start()
-        worker.connection.send(call)
-        deadline, progress = time.monotonic() + self._seconds, None
-        while True:
-            kind, value = worker.receive(_TICK_SECONDS) or ("progress", progress)
-            if kind != "progress":
-                return kind, value
-            progress = value
-            if self._closed or (watch and not watch(progress)):
-                raise Abandoned
-            if time.monotonic() > deadline:
-                raise _over(f"{self._seconds:g} seconds", "max_seconds (for jobs, max_job_seconds)")
-
-    def _release(self, worker: _Worker, is_fit: bool) -> None:
-        try:
-            if not is_fit:
-                worker.kill()
-                worker = worker if self._closed else self._start()
-        finally:
-            self._idle.put(worker)
-
-    def close(self) -> None:
-        self._closed = True
-        self.threads.shutdown(cancel_futures=True)
-        for _ in range(self._count):
-            self._idle.get().kill()
-
-
-def _over(limit: str, setting: str) -> Problem:
+def _over(code: str, limit: str, setting: str) -> Problem:
     return Problem(
         413,
-        "memory_exceeded" if "memory" in setting else "deadline_exceeded",
+        code,
         f"The work went over its limit of {limit} and was stopped. Send less at a time, ask for "
         f"fewer refits, or raise the setting {setting}.",
     )

@@ -1,5 +1,6 @@
 """A request id, a log line and Prometheus figures for every request."""
 
+import asyncio
 import re
 import secrets
 import time
@@ -9,7 +10,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..logs import log, request_id
-from ..problems import internal_error
+from ..problems import internal_error, shutting_down
 from .responses import problem_response
 
 _BUCKETS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600)
@@ -58,6 +59,9 @@ class Monitoring:
 
         try:
             await self._app(scope, receive, marked)
+        except asyncio.CancelledError:  # the server is stopping, and the grace is over
+            if not status:
+                await problem_response(shutting_down())(scope, receive, marked)
         except Exception:
             log.exception("fault")
             if not status:

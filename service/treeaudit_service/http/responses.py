@@ -1,15 +1,22 @@
 """Choose a format, and turn results and refusals into HTTP responses."""
 
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from typing import Protocol
+
 import orjson
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from treeaudit_core.errors import InputError, listing, quote, suggestion
 
-from ..catalog import AnyEntry, Format
-from ..execution.tasks import Result, Task
+from ..catalog import AnyEntry, Format, VerdictStatus
+from ..execution.spool import PIECE_BYTES, Spool
+from ..execution.tasks import Task
 from ..execution.workers import Abandoned
 from ..problems import MEDIA_TYPE, Problem
 
@@ -47,15 +54,42 @@ def choose_format(
     return best if weights.get(MEDIA_TYPES[best]) else default
 
 
-def report_response(task: Task, result: Result) -> Response:
-    refused = task.enforce and result.verdict == "fail"
+class Body(Protocol):
+    size: int
+
+    def chunks(self) -> Iterator[bytes]: ...
+
+    def close(self) -> None: ...
+
+
+class _InPieces(StreamingResponse):
+    """Reads a piece only when the client has taken the last."""
+
+    def __init__(self, body: Body, status: int, headers: dict[str, str], media_type: str) -> None:
+        headers = headers | {"Content-Length": str(body.size)}
+        super().__init__(body.chunks(), status, headers, media_type)
+        self._body = body
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # If a job is erased halfway, the connection closes short of the declared length.
+        with closing(self._body), suppress(Problem):
+            await super().__call__(scope, receive, send)
+
+
+def report_response(task: Task, body: Body, verdict: VerdictStatus | None) -> Response:
+    """The response takes ``body`` over, and closes it."""
+    refused = task.enforce and verdict == "fail"
     headers = {"Vary": "Accept", "Cache-Control": "no-store"}
     if task.format == "html":
         headers["Content-Security-Policy"] = _REPORT_POLICY
     if task.format in ("csv", "skops"):
         headers["Content-Disposition"] = f'attachment; filename="{task.analysis}.{task.format}"'
     media_type = MEDIA_TYPE if refused and task.format == "json" else MEDIA_TYPES[task.format]
-    return Response(result.body, 409 if refused else 200, headers, media_type)
+    status = 409 if refused else 200
+    if isinstance(body, Spool) and body.size <= PIECE_BYTES:  # not worth a thread
+        with body:
+            return Response(b"".join(body.chunks()), status, headers, media_type)
+    return _InPieces(body, status, headers, media_type)
 
 
 def problem_response(problem: Problem) -> Response:

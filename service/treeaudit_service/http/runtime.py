@@ -10,7 +10,6 @@ from ..execution.dispatch import Dispatcher
 from ..jobs.queues import JobQueue, open_queue
 from ..jobs.store import Store
 from ..jobs.upkeep import every
-from ..mlflow.polling import poll
 from ..problems import busy
 from ..settings import Settings
 
@@ -46,6 +45,8 @@ def running(settings: Settings) -> Iterator[Runtime]:
         stack.callback(queue.close)
         stack.enter_context(every(settings.job_lease_seconds / 3, store.erase_expired))
         if settings.mlflow_poll_seconds:
+            from ..mlflow.polling import poll
+
             stack.enter_context(
                 every(settings.mlflow_poll_seconds, lambda: poll(settings, store, queue))
             )

@@ -1,58 +1,94 @@
-"""Inputs and results. A blob is written whole before any job points to it."""
+"""Inputs and results. A blob is written whole before any job points to it, and erased after.
+
+Each chunk has a transaction of its own, so a large blob holds up no running job, and erasing it
+takes no more free disk than one chunk does.
+"""
 
 import contextlib
 import time
 import uuid
-from collections.abc import Iterable
-from itertools import count
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import sqlalchemy as sa
 
-from ..execution.spool import Spool
+from ..execution.spool import PIECE_BYTES, Spool
 from ..problems import Problem
 from .database import Database
 from .tables import chunks, jobs
 
+_CHUNK_BYTES = 2**22
 _ORPHAN_SECONDS = 3600
 
 
-def write_blob(database: Database, pieces: Iterable[bytes]) -> str:
-    """A transaction for each piece, so that a large upload does not hold up running jobs."""
+def write_blob(database: Database, content: Spool) -> str:
     blob = uuid.uuid4().hex
     try:
-        for position, data in enumerate(pieces):
-            with database.transaction() as connection:
+        for position, data in enumerate(content.chunks(_CHUNK_BYTES)):
+            with database.adding() as connection:
                 row = {"blob": blob, "position": position, "created_at": time.time(), "data": data}
                 connection.execute(chunks.insert(), row)
     except Problem:
-        discard_blob(database, blob)
+        erase_blobs(database, [blob])
         raise
     return blob
 
 
-def discard_blob(database: Database, blob: str) -> None:
-    """If this fails too, erase_orphans gets it later."""
-    with contextlib.suppress(Problem), database.transaction() as connection:
-        erase_blobs(connection, [blob])
+class Blob:
+    """A stored blob, read a piece at a time. No connection is held between pieces."""
+
+    def __init__(self, database: Database, connection: sa.Connection, name: str) -> None:
+        self._database, self._name = database, name
+        query = sa.select(sa.func.length(chunks.c.data)).where(chunks.c.blob == name)
+        self._sizes: Sequence[int] = connection.scalars(query.order_by(chunks.c.position)).all()
+        self.size = sum(self._sizes)
+
+    def chunks(self) -> Iterator[bytes]:
+        for position, size in enumerate(self._sizes):
+            for start in range(0, size, PIECE_BYTES):
+                piece = sa.func.substr(chunks.c.data, start + 1, PIECE_BYTES, type_=sa.LargeBinary)
+                query = sa.select(piece).where(_is_chunk(self._name, position))
+                with self._database.transaction(writes=False) as connection:
+                    data = connection.scalar(query)
+                if data is None:
+                    raise Problem(404, "not_found", "The job was deleted while it was being read.")
+                yield data
+
+    def copy(self, into: Spool) -> None:
+        for piece in self.chunks():
+            into.write(piece)
+
+    def close(self) -> None:
+        """It holds nothing."""
 
 
-def read_blob(connection: sa.Connection, blob: str, into: Spool) -> None:
-    for position in count():
-        piece = (chunks.c.blob == blob) & (chunks.c.position == position)
-        data = connection.scalar(sa.select(chunks.c.data).where(piece))
-        if data is None:
-            return
-        into.write(data)
+def erase_blobs(database: Database, blobs: Iterable[str | None]) -> None:
+    """No job points to them any more. If this fails, they are found later as orphans."""
+    names = list(filter(None, blobs))
+    if not names:
+        return
+    query = sa.select(chunks.c.blob, chunks.c.position).where(chunks.c.blob.in_(names))
+    with contextlib.suppress(Problem):
+        with database.transaction(writes=False) as connection:
+            found = connection.execute(query.order_by(chunks.c.position.desc())).all()
+        for blob, position in found:
+            database.freeing(partial(_erase_chunk, blob, position))
 
 
-def erase_blobs(connection: sa.Connection, blobs: Iterable[str | None]) -> None:
-    connection.execute(chunks.delete().where(chunks.c.blob.in_(list(filter(None, blobs)))))
-
-
-def erase_orphans(connection: sa.Connection) -> None:
-    """Blobs whose writer was killed before it could point a job to them."""
+def orphans(database: Database) -> Sequence[str]:
+    """Blobs that no job points to, because whoever wrote or erased them was killed."""
     used = sa.union(
         *(sa.select(c).where(c.is_not(None)) for c in (jobs.c.input_blob, jobs.c.result_blob))
     )
     is_old = chunks.c.created_at < time.time() - _ORPHAN_SECONDS
-    connection.execute(chunks.delete().where(chunks.c.blob.not_in(used), is_old))
+    query = sa.select(chunks.c.blob).where(chunks.c.blob.not_in(used), is_old).distinct()
+    with database.transaction(writes=False) as connection:
+        return connection.scalars(query.limit(1000)).all()
+
+
+def _is_chunk(blob: str, position: int) -> sa.ColumnElement[bool]:
+    return (chunks.c.blob == blob) & (chunks.c.position == position)
+
+
+def _erase_chunk(blob: str, position: int, connection: sa.Connection) -> None:
+    connection.execute(chunks.delete().where(_is_chunk(blob, position)))

@@ -1,11 +1,12 @@
 """Celery on Redis, for several machines. A message is a job's id, as JSON."""
 
 import contextlib
+import ssl
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 from celery import Celery, signals
+from kombu import Connection
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
@@ -19,11 +20,15 @@ from .upkeep import every
 _QUEUE = "treeaudit"
 _TASK = "treeaudit.run_job"
 _UNREACHABLE = (OperationalError, RedisError, OSError)
+_NO_BROKER = "The broker cannot be reached. Check Redis and, with rediss://, its certificate."
 
 
 def _celery(settings: Settings) -> Celery:
     assert settings.broker_url is not None
-    app = Celery("treeaudit", broker=settings.broker_url.get_secret_value(), set_as_current=False)
+    url = settings.broker_url.get_secret_value()
+    app = Celery("treeaudit", broker=url, set_as_current=False)
+    if url.lower().startswith("rediss:"):  # Celery would trust any certificate
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}  # the URL's `ssl_*` win
     app.conf.update(
         accept_content=["json"],
         task_serializer="json",
@@ -61,13 +66,13 @@ class CeleryQueue:
             self._sender.submit(self._send, identifier)
 
     @contextlib.contextmanager
-    def _connected(self) -> Iterator[Any]:
+    def _connected(self) -> Iterator[Connection]:
         try:
             with self._app.connection_for_write() as connection:
                 connection.ensure_connection(max_retries=0)
                 yield connection
         except _UNREACHABLE:
-            raise Problem(503, "not_ready", "The broker does not answer. Check Redis.") from None
+            raise Problem(503, "not_ready", _NO_BROKER) from None
 
     def _send(self, identifier: str) -> None:
         self._unsent.discard(identifier)
@@ -90,6 +95,9 @@ class CeleryQueue:
 
     def check(self) -> None:
         self._count_messages()
+
+    def stop(self) -> None:
+        """This process runs no jobs."""
 
     def close(self) -> None:
         self._upkeep.close()

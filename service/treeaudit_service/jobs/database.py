@@ -1,20 +1,22 @@
 """Transactions on SQLite or PostgreSQL, migrated on first use, with failures as problems."""
 
+import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 
 from ..problems import Problem, disk_full
 from ..settings import Settings
+from .reserve import Reserve
+
+T = TypeVar("T")
 
 _MIGRATION_LOCK = 0x7472_6565  # any number that every process agrees on
+_FREEING_TRIES = 3
 _SQLITE_PRAGMAS = (
     "auto_vacuum=FULL",  # the file shrinks when jobs are erased
     "journal_mode=WAL",
@@ -33,7 +35,7 @@ _POSTGRES_TIMEOUTS = {
 _ABANDONED_SECONDS = 20
 
 
-def _configure_sqlite(connection: Any, _: Any) -> None:
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None
     for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
@@ -55,6 +57,7 @@ class Database:
         )
         if self._is_sqlite:
             sa.event.listen(self._engine, "connect", _configure_sqlite)
+        self._reserve = Reserve(url.database if self._is_sqlite else None)
         self._migrating = threading.Lock()
         self._is_migrated = False
 
@@ -68,18 +71,46 @@ class Database:
                 yield connection
         except sa.exc.IntegrityError:
             raise
-        except CommandError:
-            detail = "The job store was written by a later release. Upgrade treeaudit."
-            raise Problem(503, "storage_unavailable", detail) from None
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, OSError) as error:
             cause = getattr(error, "orig", error)
             if "disk is full" in str(cause) or "No space left" in str(cause):
+                self._reserve.release()
                 raise disk_full() from None
             detail = (
                 f"The job store cannot be used ({type(cause).__name__}). Try again, and check the "
                 "service's data directory or database if this goes on."
             )
             raise Problem(503, "storage_unavailable", detail) from None
+
+    @contextmanager
+    def adding(self) -> Iterator[sa.Connection]:
+        """A transaction that stores data. It leaves the reserve alone, or fails."""
+        with self.transaction() as connection:
+            self._reserve.hold()
+            yield connection
+
+    def freeing(self, change: Callable[[sa.Connection], T]) -> T:
+        """Make a small change that must succeed on a full disk too, where it uses the reserve."""
+        for _ in range(_FREEING_TRIES):
+            try:
+                with self.transaction() as connection:
+                    return change(connection)
+            except Problem as problem:
+                if problem.code != "disk_full":
+                    raise
+            self.shrink()
+        raise disk_full()
+
+    def shrink(self) -> None:
+        """Erased pages go back to the disk only when SQLite's log is merged into its file."""
+        if self._is_sqlite:
+            with suppress(sqlite3.Error), closing(self._engine.raw_connection()) as connection:
+                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def take_turn(self, connection: sa.Connection, lock: int) -> None:
+        """Wait for other transactions with this lock to end. SQLite's writers always do."""
+        if not self._is_sqlite:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(lock)))
 
     @contextmanager
     def _begin(self, writes: bool) -> Iterator[sa.Connection]:
@@ -93,6 +124,10 @@ class Database:
             yield connection
 
     def _migrate(self) -> None:
+        from alembic import command  # slow to import, so the port opens first
+        from alembic.config import Config
+        from alembic.util import CommandError
+
         if self._folder:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         config = Config()
@@ -100,10 +135,13 @@ class Database:
             "script_location", str(Path(__file__).parent / "migrations").replace("%", "%%")
         )
         with self._begin(writes=True) as connection:
-            if not self._is_sqlite:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            self.take_turn(connection, _MIGRATION_LOCK)
             config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            try:
+                command.upgrade(config, "head")
+            except CommandError:
+                detail = "The job store was written by a later release. Upgrade treeaudit."
+                raise Problem(503, "storage_unavailable", detail) from None
         self._is_migrated = True
 
     def close(self) -> None:

@@ -21,6 +21,9 @@ class JobQueue(Protocol):
     def check(self) -> None:
         """Raise a Problem if jobs cannot be handed on."""
 
+    def stop(self) -> None:
+        """Put this process's running jobs back, and start no more. It does not wait."""
+
     def close(self) -> None: ...
 
 
@@ -54,9 +57,12 @@ class LocalQueue:
         if not all(thread.is_alive() for thread in self._threads):
             raise Problem(503, "not_ready", "A job runner has stopped. Restart the service.")
 
-    def close(self) -> None:
+    def stop(self) -> None:
         self._runner.stopping.set()
         self._news.set()
+
+    def close(self) -> None:
+        self.stop()
         for thread in self._threads:
             thread.join()
         self._runner.close()

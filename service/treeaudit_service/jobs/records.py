@@ -13,7 +13,7 @@ Status = Literal["queued", "running", "succeeded", "failed"]
 
 
 class JobProgress(Documented):
-    """Refits for an audit with training data, and otherwise 0 or 1 of 1."""
+    """Refits, or the steps of a search. An analysis that has neither is at 0 or 1 of 1."""
 
     done: int
     total: int

@@ -8,16 +8,18 @@ import contextlib
 import threading
 import time
 import uuid
+from functools import partial
 
 import sqlalchemy as sa
 
-from ..execution.spool import CHUNK_BYTES, Spool
-from ..execution.tasks import Result, Task, run_job
+from ..catalog import VerdictStatus
+from ..execution.spool import Spool
+from ..execution.tasks import Task, run_job
 from ..execution.workers import Abandoned, WorkerDied, Workers
 from ..logs import log
 from ..problems import Problem
 from ..settings import Settings
-from .blobs import discard_blob, read_blob, write_blob
+from .blobs import Blob, erase_blobs, write_blob
 from .store import UNFINISHED, Store, end_job, failure
 from .tables import Row, jobs
 
@@ -25,6 +27,7 @@ MOST_DEATHS = 3
 MOST_ATTEMPTS = 10
 _NICENESS = 10
 _REPORT_SECONDS = 0.5
+_DISK_FULL_SECONDS = 10
 
 
 def due_jobs(store: Store, most: int | None = None) -> list[str]:
@@ -55,10 +58,10 @@ class _Claim:
                 )
 
     def update(self, **values: object) -> bool:
-        with self._store.database.transaction() as connection:
-            return bool(
-                connection.execute(jobs.update().where(self.is_ours).values(values)).rowcount
-            )
+        change = jobs.update().where(self.is_ours).values(values)
+        return bool(
+            self._store.database.freeing(lambda database: database.execute(change).rowcount)
+        )
 
     def close(self) -> None:
         self._over.set()
@@ -70,7 +73,6 @@ class Runner:
         self._workers = Workers(
             settings.job_workers, settings.max_memory_bytes, settings.max_job_seconds, _NICENESS
         )
-        self._workers.await_start()
         self.stopping = threading.Event()
 
     def run(self, identifier: str) -> None:
@@ -89,7 +91,8 @@ class Runner:
             return
         with contextlib.closing(_Claim(self._store, row, lease)) as claim:
             try:
-                outcome = self._succeed(claim, self._execute(claim))
+                with Spool() as output:
+                    outcome = self._succeed(claim, output, self._execute(claim, output))
             except Abandoned:  # cancelled, taken over, or we are stopping: not the job's fault
                 claim.update(status="queued", claim=None, due_at=0, attempts=row.attempts - 1)
                 outcome = "released"
@@ -99,7 +102,7 @@ class Runner:
             "job", extra={"fields": {"job": row.id, "attempt": row.attempts, "outcome": outcome}}
         )
 
-    def _execute(self, claim: _Claim) -> Result:
+    def _execute(self, claim: _Claim, output: Spool) -> VerdictStatus | None:
         if claim.row.attempts > MOST_ATTEMPTS:
             detail = (
                 f"The service was killed {MOST_ATTEMPTS} times while it ran this job. Send less."
@@ -111,28 +114,34 @@ class Runner:
             claim.progress = progress
             return not (claim.is_lost or self.stopping.is_set())
 
+        database = self._store.database
+        with database.transaction(writes=False) as connection:
+            inputs = Blob(database, connection, claim.row.input_blob)
         with Spool() as spool:
-            with self._store.database.transaction(writes=False) as connection:
-                read_blob(connection, claim.row.input_blob, spool)
-            return self._workers.call(run_job, task, spool.payload(), self._settings, watch=watch)
+            inputs.copy(spool)
+            work = partial(run_job, task, spool.payload(), self._settings)
+            try:
+                return self._workers.call(work, output, watch)
+            except WorkerDied:
+                if self.stopping.is_set():  # the signal that stops us reached its processes too
+                    raise Abandoned from None
+                raise
 
-    def _succeed(self, claim: _Claim, result: Result) -> str:
-        database, body = self._store.database, result.body
-        starts = range(0, len(body), CHUNK_BYTES)
-        blob = write_blob(database, (body[start : start + CHUNK_BYTES] for start in starts))
+    def _succeed(self, claim: _Claim, output: Spool, verdict: VerdictStatus | None) -> str:
+        database = self._store.database
+        blob = write_blob(database, output)
         total = claim.progress[1] if claim.progress else 1
-        with database.transaction() as connection:
-            stored = end_job(
-                connection,
-                claim.is_ours,
-                status="succeeded",
-                result_blob=blob,
-                verdict=result.verdict,
-                done=total,
-                total=total,
-            )
+        stored = end_job(
+            database,
+            claim.is_ours,
+            status="succeeded",
+            result_blob=blob,
+            verdict=verdict,
+            done=total,
+            total=total,
+        )
         if not stored:
-            discard_blob(database, blob)
+            erase_blobs(database, [blob])
         return "succeeded" if stored else "released"
 
     def _fail_or_retry(self, claim: _Claim, problem: Problem) -> str:
@@ -142,6 +151,8 @@ class Runner:
             attempts -= 1
         if problem.status in (503, 507) and deaths < MOST_DEATHS and attempts < MOST_ATTEMPTS:
             delay = 0 if died else min(2**claim.row.attempts, 300)
+            if problem.code == "disk_full":  # each try fills the disk again
+                delay = max(delay, _DISK_FULL_SECONDS)
             claim.update(
                 status="queued",
                 claim=None,
@@ -152,8 +163,7 @@ class Runner:
             return f"retry after {problem.code}"
         if died:
             problem = Problem(503, problem.code, f"Given up after {deaths} tries. {problem.detail}")
-        with self._store.database.transaction() as connection:
-            end_job(connection, claim.is_ours, **failure(problem))
+        end_job(self._store.database, claim.is_ours, **failure(problem))
         return f"failed with {problem.code}"
 
     def close(self) -> None:

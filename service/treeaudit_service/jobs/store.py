@@ -16,20 +16,22 @@ from ..execution.spool import Spool
 from ..execution.tasks import Task
 from ..problems import Problem, busy
 from ..settings import Settings
-from .blobs import discard_blob, erase_blobs, erase_orphans, read_blob, write_blob
+from .blobs import Blob, erase_blobs, orphans, write_blob
 from .database import Database
 from .records import Job, JobPage, Status
 from .tables import Row, chunks, jobs
 
 UNFINISHED = jobs.c.status.in_(("queued", "running"))
+_QUEUE_LOCK = 0x6A6F_6273  # any number that every process agrees on
 _SUMMARY = sa.select(*(column for column in jobs.c if column.name != "task"))
 
 
-def end_job(connection: sa.Connection, which: sa.ColumnElement[bool], **values: object) -> bool:
+def end_job(database: Database, which: sa.ColumnElement[bool], **values: object) -> bool:
     """Give an unfinished job its one outcome, and erase its inputs."""
     ending = jobs.update().where(which, UNFINISHED).values(finished_at=time.time(), claim=None)
-    inputs = connection.scalars(ending.values(values).returning(jobs.c.input_blob)).all()
-    erase_blobs(connection, inputs)
+    returning = ending.values(values).returning(jobs.c.input_blob)
+    inputs = database.freeing(lambda connection: connection.scalars(returning).all())
+    erase_blobs(database, inputs)
     return bool(inputs)
 
 
@@ -62,10 +64,8 @@ class Store:
         if key and (job := self._repeated(owner, key, task, spool)):
             return job
         with self.database.transaction(writes=False) as connection:
-            waiting = connection.scalar(sa.select(sa.func.count()).where(UNFINISHED)) or 0
-        if waiting >= self._settings.max_queued_jobs:
-            raise busy("jobs waiting")
-        blob, now = write_blob(self.database, spool.chunks()), time.time()
+            self._require_room(connection)  # before the inputs are written in vain
+        blob, now = write_blob(self.database, spool), time.time()
         row = {
             "id": uuid.uuid4().hex,
             "owner": owner,
@@ -84,10 +84,22 @@ class Store:
         }
         try:
             with self.database.transaction() as connection:
-                return self._job(connection.execute(jobs.insert().returning(jobs), row).one())
+                self.database.take_turn(connection, _QUEUE_LOCK)
+                added = connection.execute(jobs.insert().returning(jobs), row).one()
+                self._require_room(connection, own=1)
+                return self._job(added)
         except sa.exc.IntegrityError:  # the same key arrived twice at once
-            discard_blob(self.database, blob)
+            erase_blobs(self.database, [blob])
             return self.add(owner, task, spool, key)
+        except Problem as problem:
+            if problem.code != "storage_unavailable":  # then the job may be stored after all
+                erase_blobs(self.database, [blob])
+            raise
+
+    def _require_room(self, connection: sa.Connection, own: int = 0) -> None:
+        waiting = connection.scalar(sa.select(sa.func.count()).where(UNFINISHED)) or 0
+        if waiting - own >= self._settings.max_queued_jobs:
+            raise busy("jobs waiting")
 
     def find(self, owner: str, key: str) -> Job | None:
         row = self._keyed_row(owner, key)
@@ -126,8 +138,8 @@ class Store:
         following = str(rows[limit - 1].number) if len(rows) > limit else None
         return {"jobs": [self._job(row) for row in rows[:limit]], "next_cursor": following}
 
-    def result(self, owner: str, identifier: str, into: Spool) -> tuple[Task, VerdictStatus | None]:
-        """Write the stored outcome, and return the task and verdict; or raise why there is none."""
+    def result(self, owner: str, identifier: str) -> tuple[Task, VerdictStatus | None, Blob]:
+        """The task, its verdict and its stored outcome; or raise why there is none."""
         with self.database.transaction(writes=False) as connection:
             row = self._row(connection, owner, identifier)
             if row.error:
@@ -137,27 +149,23 @@ class Store:
                 detail = f"The job is {row.status}. Ask again when it has finished."
                 raise Problem(409, "job_not_finished", detail)
             task = connection.scalar(sa.select(jobs.c.task).where(jobs.c.id == identifier))
-            read_blob(connection, row.result_blob, into)
-            self._row(connection, owner, identifier)  # not erased while we read
-        return Task.model_validate_json(task or ""), row.verdict
+            stored = Blob(self.database, connection, row.result_blob)
+            self._row(connection, owner, identifier)  # not erased while we measured it
+        return Task.model_validate_json(task or ""), row.verdict, stored
 
     def cancel(self, owner: str, identifier: str) -> Job:
         cancelled = Problem(409, "cancelled", "The job was cancelled. Send the request again.")
-        with self.database.transaction() as connection:
-            self._row(connection, owner, identifier)
-            end_job(connection, jobs.c.id == identifier, **failure(cancelled))
-            return self._job(self._row(connection, owner, identifier))
+        self.get(owner, identifier)
+        end_job(self.database, jobs.c.id == identifier, **failure(cancelled))
+        return self.get(owner, identifier)
 
     def delete(self, owner: str, identifier: str) -> None:
-        with self.database.transaction() as connection:
-            self._row(connection, owner, identifier)
-            self._erase(connection, jobs.c.id == identifier)
+        self.get(owner, identifier)
+        self._erase(jobs.c.id == identifier)
 
     def erase_expired(self) -> None:
-        with self.database.transaction() as connection:
-            oldest = time.time() - self._settings.job_retention_seconds
-            self._erase(connection, jobs.c.finished_at < oldest)
-            erase_orphans(connection)
+        self._erase(jobs.c.finished_at < time.time() - self._settings.job_retention_seconds)
+        erase_blobs(self.database, orphans(self.database))
 
     def counts(self) -> dict[str, int]:
         with self.database.transaction(writes=False) as connection:
@@ -171,15 +179,16 @@ class Store:
             connection.execute(
                 chunks.insert().values(blob=blob, position=0, created_at=0, data=b"")
             )
-            erase_blobs(connection, [blob])
+            connection.execute(chunks.delete().where(chunks.c.blob == blob))
 
     def close(self) -> None:
         self.database.close()
 
-    def _erase(self, connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
+    def _erase(self, which: sa.ColumnElement[bool]) -> None:
         some = jobs.c.id.in_(sa.select(jobs.c.id).where(which).limit(1000))
         erasing = jobs.delete().where(some).returning(jobs.c.input_blob, jobs.c.result_blob)
-        erase_blobs(connection, [blob for row in connection.execute(erasing).all() for blob in row])
+        erased = self.database.freeing(lambda connection: connection.execute(erasing).all())
+        erase_blobs(self.database, [blob for row in erased for blob in row])
 
     def _row(self, connection: sa.Connection, owner: str, identifier: str) -> Row:
         query = _SUMMARY.where(jobs.c.id == identifier, jobs.c.owner == owner)

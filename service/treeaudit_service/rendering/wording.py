@@ -3,8 +3,6 @@
 import math
 from typing import Any
 
-from treeaudit_core.policy import apart
-
 METRIC_NAMES = {
     "number_of_rules": "Rules",
     "number_of_features": "Features",
@@ -61,6 +59,8 @@ def checked(check: Any) -> str:
     """A value that misses its limit must not look as if it met it."""
     if check["value"] is None or check["result"] == "pass":
         return number(check["value"])
+    from treeaudit_core.policy import apart  # it loads numba, which the API process never needs
+
     return apart(check["value"], check["min"], check["max"])
 
 

@@ -1,5 +1,6 @@
 """Jobs: their state, their results, and ending them. Each is visible to its own key alone."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
@@ -8,8 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from ...catalog import CATALOG
 from ...execution.spool import Spool
-from ...execution.stored import report_chunks
-from ...execution.tasks import Result, reformat
+from ...execution.tasks import reformat
 from ...jobs.records import Job, JobPage, Status
 from ..access import Owner
 from ..queries import NoOptions, answer_options
@@ -65,15 +65,15 @@ async def get_job_result(
 ) -> Response:
     """What the request would have been answered with, in any format."""
     runtime, given = runtime_of(request), options.model_dump()
+    task, verdict, stored = await run_in_threadpool(runtime.store.result, owner, id)
+    task.format = choose_format(request, task.entry, given["format"], task.format)
+    if given.get("candidate") is not None:
+        task.candidate = given["candidate"]
+    is_plain_report = not task.entry.recommended and not (task.enforce and verdict == "fail")
+    if task.format == "json" and is_plain_report:
+        return report_response(task, stored, verdict)
     with Spool() as spool:
-        task, verdict = await run_in_threadpool(runtime.store.result, owner, id, spool)
-        task.format = choose_format(request, task.entry, given["format"], task.format)
-        if given.get("candidate") is not None:
-            task.candidate = given["candidate"]
-        if task.format == "json" and not (task.enforce and verdict == "fail"):
-            report = b"".join(report_chunks(spool.chunks()))
-            return report_response(task, Result(report, verdict))
-        arguments = (reformat, task, spool.payload())
-        return report_response(
-            task, await runtime.dispatcher.call("short", hung_up(request), *arguments)
-        )
+        with runtime.uploading():
+            await run_in_threadpool(stored.copy, spool)
+        work = partial(reformat, task, spool.payload(), runtime.settings)
+        return report_response(task, *await runtime.dispatcher.run("short", work, hung_up(request)))

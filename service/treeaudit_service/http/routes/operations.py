@@ -48,6 +48,11 @@ async def healthz() -> Health:
 async def readyz(request: Request) -> Health:
     """The workers are warm, the job store takes a write and the broker, if any, answers."""
     runtime = runtime_of(request)
+    try:
+        await asyncio.wait_for(runtime.dispatcher.started(), _READY_SECONDS)
+    except TimeoutError:
+        detail = "The service is compiling its kernels, as it does at its first start. Wait."
+        raise Problem(503, "not_ready", detail) from None
     for name, part in (("job store", runtime.store), ("broker", runtime.queue)):
         try:
             await asyncio.wait_for(asyncio.to_thread(part.check), _READY_SECONDS)

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 import orjson
 from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from ...execution.dispatch import lane_of
 from ...execution.spool import Spool
-from ...execution.tasks import Task
+from ...execution.tasks import Task, run_request
 from ...jobs.queues import enqueue
 from ...jobs.records import Job
 from ...problems import Problem
@@ -38,8 +40,9 @@ async def submit(request: Request, owner: str, task: Task, spool: Spool) -> Resp
     runtime = runtime_of(request)
     preferences = re.split(r"[\s,;]+", ",".join(request.headers.getlist("prefer")).lower())
     if "respond-async" not in preferences:
-        result = await runtime.dispatcher.run(task, spool.payload(), spool.size, hung_up(request))
-        return report_response(task, result)
+        work = partial(run_request, task, spool.payload(), runtime.settings)
+        result = await runtime.dispatcher.run(lane_of(task, spool.size), work, hung_up(request))
+        return report_response(task, *result)
     key = request.headers.get("idempotency-key")
     if key is not None and not (0 < len(key) <= _LONGEST_KEY and key.isprintable()):
         detail = f"Idempotency-Key must have 1 to {_LONGEST_KEY} printable characters. Use a UUID."

@@ -1,6 +1,6 @@
 """Create the jobs and their chunks."""
 
-from typing import Any
+from typing import TypeVar
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,9 +8,11 @@ from alembic import op
 revision = "1"
 down_revision = None
 
+T = TypeVar("T")
+
 
 def upgrade() -> None:
-    def required(kind: Any, *names: str) -> list[sa.Column[Any]]:
+    def required(kind: sa.types.TypeEngine[T], *names: str) -> list[sa.Column[T]]:
         return [sa.Column(name, kind, nullable=False) for name in names]
 
     op.create_table(

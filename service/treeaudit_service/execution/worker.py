@@ -1,0 +1,79 @@
+"""What runs inside a worker: calls arrive on a connection, and their output goes back in pieces."""
+
+import contextlib
+import errno
+import os
+import resource
+import sys
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import BrokenExecutor
+from multiprocessing.connection import Connection
+from typing import Literal
+
+from treeaudit_core import InputError
+
+from ..logs import describe_fault
+from ..problems import Problem
+from .warm_up import touch_shared_pages
+
+Kind = Literal["ready", "progress", "output", "result", "problem", "memory", "broken", "fault"]
+
+_PIECE_BYTES = 2**18
+_PROGRESS_SECONDS = 0.05
+
+
+class Channel:
+    """A call's way back to the service while it works."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._next_progress = 0.0
+
+    def progress(self, done: int, total: int) -> None:
+        if done >= total or time.monotonic() >= self._next_progress:
+            self._next_progress = time.monotonic() + _PROGRESS_SECONDS
+            self._connection.send(("progress", (int(done), int(total))))
+
+    def write(self, pieces: Iterable[bytes]) -> None:
+        """Small pieces are joined and large ones cut, so the service holds little at a time."""
+        pending = bytearray()
+        for piece in pieces:
+            pending += piece
+            while len(pending) >= _PIECE_BYTES:
+                self._connection.send(("output", pending[:_PIECE_BYTES]))
+                del pending[:_PIECE_BYTES]
+        self._connection.send(("output", pending))
+
+
+def serve(connection: Connection) -> None:
+    with contextlib.suppress(EOFError, ConnectionError):
+        memory_bytes, niceness = connection.recv()
+        os.nice(niceness)
+        touch_shared_pages()
+        if sys.platform == "linux":
+            resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
+        connection.send(("ready", None))
+        while True:
+            connection.send(_answer(connection.recv(), Channel(connection)))
+
+
+def _answer(call: Callable[[Channel], object], channel: Channel) -> tuple[Kind, object]:
+    try:
+        return "result", call(channel)
+    except InputError as error:
+        return "problem", Problem.of(error)
+    except Problem as problem:
+        return "problem", problem
+    except BrokenExecutor:
+        return "broken", None
+    except Exception as error:
+        return ("memory", None) if _lacks_memory(error) else ("fault", describe_fault(error))
+
+
+def _lacks_memory(error: Exception) -> bool:
+    """Only Python's own allocations raise MemoryError. Threads and libraries say it otherwise."""
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        return True
+    signs = ("can't start new thread", "failed to map segment", "launch worker thread", "bad_alloc")
+    return any(sign in str(error) for sign in (*signs, "Not enough memory"))
