@@ -26,10 +26,8 @@ class Thresholded:
 
     def decide(self, prediction: Prediction) -> Prediction:
         if self.on_margin:
-            assert prediction.margins is not None
-            scores = prediction.margins[:, 0] * (1 if self.positive else -1)
+            scores = prediction.required_margins()[:, 0] * (1 if self.positive else -1)
         else:
-            assert prediction.probabilities is not None
-            scores = prediction.probabilities[:, 0, self.positive]
+            scores = prediction.required_probabilities()[:, 0, self.positive]
         decisions = np.where(scores >= self.threshold, self.positive, 1 - self.positive)
         return prediction._replace(values=decisions[:, None])

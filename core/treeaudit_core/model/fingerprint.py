@@ -33,7 +33,9 @@ def fingerprint(model: Model, memo: Memo) -> str:
         (trees.category_keys, "<i8"),
     ):
         digest.update(np.ascontiguousarray(array, dtype).data)
-    digest.update(content_digest([model.task, model.classes, model.predictor]))
+    # Release 1.0 had no predictor for some models, and their fingerprints stay as they were.
+    predictor = model.predictor if getattr(model.predictor, "is_hashed", True) else None
+    digest.update(content_digest([model.task, model.classes, predictor]))
     digest.update(memo.once(("digest", model.features), lambda: _inputs_digest(model.features)))
     return digest.hexdigest()
 

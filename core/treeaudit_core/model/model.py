@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from ..arrays import Array, Floats, Ints
+from ..errors import damaged
 from ..reports.common import Label, Note, Outcome, Task
 from .features import Column, Feature
 from .trees import LEAF, Trees
@@ -16,7 +17,17 @@ from .trees import LEAF, Trees
 class Prediction(NamedTuple):
     values: Array  # (rows, outputs): numbers, or positions in the model's classes
     probabilities: Floats | None = None  # (rows, outputs, classes)
-    margins: Floats | None = None  # decision_function, which calibration prefers
+    margins: Floats | None = None  # decision_function, for a model that has one
+
+    def required_margins(self) -> Floats:
+        if self.margins is None:
+            raise damaged("A wrapper asks for the decision_function of a model that has none")
+        return self.margins
+
+    def required_probabilities(self) -> Floats:
+        if self.probabilities is None:
+            raise damaged("A wrapper asks for the probabilities of a model that has none")
+        return self.probabilities
 
 
 class Predictor(Protocol):
@@ -49,9 +60,12 @@ class Model:
     members: tuple["Model", ...] = ()  # independent fits inside it, if they were asked for
     inner_estimator: str = ""  # the tree estimator's class, inside any pipelines and wrappers
     settings: dict[str, JsonValue] = field(default_factory=dict)  # its hyperparameters
+    outputs: int | None = None  # where a wrapper holds a model for each
 
     @cached_property
     def n_outputs(self) -> int:
+        if self.outputs is not None:
+            return self.outputs
         if self.predictor is None or not self.is_boosted:
             return int(self.trees.values.shape[1])
         last_leaves = (self.trees.starts[1:, None] - 1).astype(np.int32)

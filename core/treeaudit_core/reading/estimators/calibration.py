@@ -1,16 +1,21 @@
 """CalibratedClassifierCV: one model for each fold, with its scores mapped to probabilities."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from ...arrays import Floats, Ints
-from ...model.model import Prediction
+from ...model.model import Prediction, Predictor
 from ...model.trees import Trees
 from ..state import State
 from ..steps import StepInput
+from .additive import Additive
 from .ensemble import Ensemble, combined, ensemble_of, from_probabilities, sigmoid
-from .parsed import Classes, ParsedEstimator, classes_of, read_estimator, reads, unreproducible
+from .parsed import ParsedEstimator, classes_of, read_estimator, reads, unreproducible
+
+# What the calibrators take. A model that has no margins gives its probabilities in their place.
+Scale = Literal["margins", "probabilities", "logits"]
 
 
 @dataclass(frozen=True)
@@ -37,10 +42,27 @@ class Isotonic:
         return np.interp(scores, self.scores, self.probabilities)
 
 
+def _is_xgboost(predictor: Predictor | None) -> bool:
+    return isinstance(predictor, Additive) and predictor.start.dtype == np.float32
+
+
+def _float32_probabilities(booster: Additive, trees: Trees, leaves: Ints) -> Floats:
+    """XGBoost's own roundings, which a steep isotonic step or a logit would magnify."""
+    margins = replace(booster, has_margins=True)(trees, leaves).required_margins()
+    if margins.shape[1] == 1:
+        positive = 1 / (np.exp(np.minimum(-margins, 88.7)).astype(np.float32) + 1)
+        return np.hstack([1 - positive, positive])
+    shifted = (margins - margins.max(axis=1, keepdims=True)).astype(np.float32)
+    powers = np.exp(shifted, dtype=np.float64).astype(np.float32)
+    return np.asarray(powers / powers.sum(1, np.float64, keepdims=True).astype(np.float32))
+
+
 @dataclass(frozen=True)
 class Calibrated:
     ensemble: Ensemble
     calibrators: tuple[tuple[Sigmoid | Isotonic, ...], ...]  # per fold and class
+    scale: Scale = "margins"
+    is_hashed: bool = True
 
     def fingerprint_values(self) -> tuple[object, ...]:
         return (self.ensemble, self.calibrators)
@@ -48,12 +70,9 @@ class Calibrated:
     def __call__(self, trees: Trees, leaves: Ints) -> Prediction:
         k = self.ensemble.n_classes
         total = np.zeros((leaves.shape[1], k))
-        folds = zip(self.ensemble.predictions(trees, leaves), self.calibrators, strict=True)
-        for (member, prediction), calibrators in folds:
-            assert prediction.probabilities is not None
-            scores = prediction.margins
-            if scores is None:
-                scores = prediction.probabilities[:, 0, int(k == 2) :]
+        for member, calibrators in zip(self.ensemble.members, self.calibrators, strict=True):
+            scores = self._scores(member.predictor, trees, leaves[: member.n_trees])
+            leaves = leaves[member.n_trees :]
             fold = np.zeros_like(total)
             for position, score, calibrate in zip(member.positions, scores.T, calibrators):  # noqa: B905
                 fold[:, 1 if k == 2 else position] = calibrate(score)
@@ -62,6 +81,21 @@ class Calibrated:
             sums = fold.sum(axis=1, keepdims=True)
             total += fold if k == 2 else np.where(sums > 0, fold / sums, 1 / k)
         return from_probabilities(total / len(self.calibrators))
+
+    def _scores(self, predictor: Predictor, trees: Trees, leaves: Ints) -> Floats:
+        if isinstance(predictor, Additive) and _is_xgboost(predictor):
+            probabilities = _float32_probabilities(predictor, trees, leaves)
+        else:
+            prediction = predictor(trees, leaves)
+            if self.scale == "margins" and prediction.margins is not None:
+                return prediction.margins
+            probabilities = prediction.required_probabilities()[:, 0]
+        tiny = float(np.finfo(probabilities.dtype).eps)
+        scores = probabilities[:, int(self.ensemble.n_classes == 2) :].astype(np.float64)
+        if self.scale != "logits":
+            return scores
+        scores = scores.clip(tiny, 1 - tiny)
+        return np.asarray(np.log(scores / (1 - scores)))
 
 
 def _calibrator(state: State) -> Sigmoid | Isotonic | None:
@@ -73,23 +107,36 @@ def _calibrator(state: State) -> Sigmoid | Isotonic | None:
     return Isotonic(state.floats("X_thresholds_", size), state.floats("y_thresholds_", size))
 
 
+def _scale(state: State, model: ParsedEstimator) -> Scale:
+    if state.version >= (1, 10):
+        return "logits" if state["method"] == "sigmoid" else "probabilities"
+    inner = model.inner
+    # LightGBM stores no release. 4.7 brought both decision_function and this attribute.
+    if inner and inner.package == "lightgbm" and "_fitted_with_feature_names" not in inner:
+        return "probabilities"
+    return "margins"
+
+
 def _calibrated(
-    parts: list[ParsedEstimator], folds: list[State], classes: Classes, incoming: StepInput
+    state: State, parts: list[ParsedEstimator], folds: list[State], incoming: StepInput
 ) -> ParsedEstimator:
+    classes, predictor = classes_of(state["classes_"]), None
     ensemble = ensemble_of(parts, classes[0])
     calibrators = [[_calibrator(one) for one in fold["calibrators"]] for fold in folds]
     known = tuple(tuple(filter(None, fold)) for fold in calibrators)
     libraries = incoming.context.versions
+    is_steep = "xgboost" in libraries and state["method"] == "isotonic"
+    has_lightgbm, scale = "lightgbm" in libraries, _scale(state, parts[0])
+    is_nested = not isinstance(parts[0].predictor, Additive)
     if any(None in fold for fold in calibrators):
         unreproducible(incoming, "only sigmoid and isotonic calibration are reproduced")
-        ensemble = None
-    elif "lightgbm" in libraries:  # margins from 4.7 on, probabilities before
+    elif ensemble and is_nested and is_steep:
+        unreproducible(incoming, "isotonic steps magnify the rounding of XGBoost in an ensemble")
+    elif ensemble and is_nested and has_lightgbm and scale == "margins":
         unreproducible(incoming, "the file does not say which of LightGBM's scores were calibrated")
-        ensemble = None
-    elif "xgboost" in libraries and any(isinstance(fold[0], Isotonic) for fold in known):
-        unreproducible(incoming, "isotonic steps magnify XGBoost's float32 rounding")
-        ensemble = None
-    whole = combined(parts, classes, Calibrated(ensemble, known) if ensemble else None)
+    elif ensemble:
+        predictor = Calibrated(ensemble, known, scale, is_hashed=not (is_steep or has_lightgbm))
+    whole = combined(parts, classes, predictor)
     return replace(whole, inner=parts[0].inner)
 
 
@@ -100,13 +147,12 @@ def read_calibrated(state: State, incoming: StepInput) -> ParsedEstimator:
         read_estimator(fold["estimator" if "estimator" in fold else "base_estimator"], incoming)
         for fold in folds
     ]
-    classes = classes_of(state["classes_"])
-    whole = _calibrated(parts, folds, classes, incoming)
+    whole = _calibrated(state, parts, folds, incoming)
     if len(parts) == 1:
         return replace(whole, members=parts[0].members)
     if whole.is_boosted or not incoming.context.with_members:
         return whole
     members = [
-        _calibrated([p], [fold], classes, incoming) for p, fold in zip(parts, folds, strict=True)
+        _calibrated(state, [p], [fold], incoming) for p, fold in zip(parts, folds, strict=True)
     ]
     return replace(whole, members=members)
