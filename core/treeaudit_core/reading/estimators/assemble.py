@@ -12,10 +12,9 @@ from ...memo import Memo
 from ...model.model import Model
 from ...model.trees import build_trees
 from ..steps import MALFORMED, Context, StepInput
-from .parsed import ParsedEstimator, read_estimator
+from .parsed import ParsedEstimator, read_estimator, unreproducible
 from .settings import settings_of
-
-_NEWEST_SKLEARN = (1, 9)
+from .untested import note_version
 
 
 @contextmanager
@@ -42,18 +41,20 @@ def read_model(
 ) -> Model:
     context = Context(budget, memo, with_members)
     with refusing_malformed():
-        parsed = read_estimator(state, StepInput(context, context.raw_features))
-        if state.version > _NEWEST_SKLEARN:
-            context.note(
-                "newer_scikit_learn",
-                "The model comes from a scikit-learn later than 1.9, the last one tested.",
-            )
+        incoming = StepInput(context, context.raw_features)
+        parsed = read_estimator(state, incoming)
+        if "sklearn" in context.versions:
+            note_version(context, "scikit-learn", context.versions["sklearn"])
         if not context.has_names and context.raw:
             context.note(
                 "no_feature_names",
                 "The model was fitted without column names, so its columns are x0, x1, and so on, "
                 "and are matched by position.",
             )
+
+        codes = {entry["code"] for entry in context.notes}
+        if parsed.predictor is None and "prediction_unavailable" not in codes:
+            unreproducible(incoming, "a member of the ensemble gives no probabilities")
 
         inner = parsed.inner or state
         settings = settings_of(inner)
@@ -80,6 +81,7 @@ def read_model(
                 members=members,
                 inner_estimator=inner.kind,
                 settings=settings,
+                outputs=parsed.outputs,
             )
 
         members = parsed.members if with_members else ()

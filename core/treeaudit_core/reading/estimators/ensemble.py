@@ -1,13 +1,14 @@
-"""What bagging, AdaBoost and calibration share: members that may be any model, and vote."""
+"""What ensembles and wrappers share: members that may be any model, and vote."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ...arrays import Floats, Ints
 from ...model.model import Prediction, Predictor
-from ...model.trees import Trees
+from ...model.trees import Nodes, Trees, TreeSource
 from ...reports.common import Label
 from .parsed import Classes, ParsedEstimator, join
 
@@ -37,15 +38,14 @@ class Ensemble:
             start += member.n_trees
 
     def aligned(self, member: Member, prediction: Prediction) -> Floats:
-        assert prediction.probabilities is not None
         probabilities = np.zeros((len(prediction.values), self.n_classes))
-        probabilities[:, member.positions] = prediction.probabilities[:, 0]
+        probabilities[:, member.positions] = prediction.required_probabilities()[:, 0]
         return probabilities
 
 
 def ensemble_of(parts: Sequence[ParsedEstimator], labels: Sequence[Label]) -> Ensemble | None:
     """None if some member's predictions cannot be reproduced."""
-    if not parts or len({(parsed.task, parsed.leaves_hold_classes) for parsed in parts}) > 1:
+    if not parts or len({parsed.task for parsed in parts}) > 1:
         raise ValueError("its members are missing or of different kinds")
     shapes = {source.value_shape for parsed in parts for source in parsed.sources}
     if len({outputs for outputs, _ in shapes}) > 1 or max(k for _, k in shapes) > max(
@@ -55,7 +55,7 @@ def ensemble_of(parts: Sequence[ParsedEstimator], labels: Sequence[Label]) -> En
     index = {label: position for position, label in enumerate(labels)}
     members = []
     for parsed in parts:
-        if parsed.predictor is None:
+        if parsed.predictor is None or not getattr(parsed.predictor, "has_probabilities", True):
             return None
         (own,) = parsed.classes or [()]
         if bool(own) != bool(labels) or parsed.task == "anomaly_detection":
@@ -68,10 +68,26 @@ def ensemble_of(parts: Sequence[ParsedEstimator], labels: Sequence[Label]) -> En
 def combined(
     parts: Sequence[ParsedEstimator], classes: Classes | None, predictor: Predictor | None
 ) -> ParsedEstimator:
-    first = parts[0]
+    hold_classes = all(parsed.leaves_hold_classes for parsed in parts)
+    if not hold_classes:
+        parts = [_with_fractions(p) if p.leaves_hold_classes else p for p in parts]
+    is_boosted = any(parsed.is_boosted for parsed in parts)
     return ParsedEstimator(
-        *join(parts), first.task, classes, predictor, first.leaves_hold_classes, first.is_boosted
+        *join(parts), parts[0].task, classes, predictor, hold_classes, is_boosted
     )
+
+
+def _with_fractions(parsed: ParsedEstimator) -> ParsedEstimator:
+    """Beside a booster's trees, Trees does not turn the class counts of old files into shares."""
+    sources = [source._replace(load=partial(_load_fractions, source)) for source in parsed.sources]
+    return replace(parsed, sources=sources)
+
+
+def _load_fractions(source: TreeSource) -> Nodes:
+    nodes = source.load()
+    totals = nodes.values.sum(axis=2, keepdims=True)
+    are_counts = (np.abs(totals - 1) > 1e-9) & (totals != 0)
+    return nodes._replace(values=nodes.values / np.where(are_counts, totals, 1))
 
 
 def from_probabilities(probabilities: Floats, margins: Floats | None = None) -> Prediction:

@@ -33,6 +33,7 @@ class ParsedEstimator:
     sees_every_row: bool = False
     members: Sequence["ParsedEstimator"] = ()
     inner: State | None = None  # the tree estimator itself; a wrapper passes on that of its model
+    outputs: int | None = None  # where a wrapper holds a model for each
 
 
 Reader = Callable[[State, StepInput], ParsedEstimator]
@@ -49,15 +50,29 @@ def reads(*keys: str, fitted: str) -> Callable[[Reader], Reader]:
     return register
 
 
+def _why_unsupported(state: Any) -> str:
+    kind = f"{state.module}.{state.kind}" if isinstance(state, State) else type(state).__name__
+    for name in state.keys() if isinstance(state, State) else ():
+        if name in ("estimator_", "estimators_", "best_estimator_", "model_", "model"):
+            held = state[name]
+            first = held[0] if isinstance(held, list | tuple) and held else held
+            if isinstance(first, State) and first.key in _READERS:
+                what = "each model in" if isinstance(held, list | tuple) else "the model in"
+                return (
+                    f"The model is a {quote(kind)}, a wrapper whose way of predicting is not "
+                    f"known. To audit the trees inside it, save {what} its `{name}` to a file of "
+                    "its own."
+                )
+    return (
+        f"The model is a {quote(kind)}, which has no trees that can be read. Send a decision "
+        "tree, forest, bagging or boosting model from scikit-learn, XGBoost or LightGBM, "
+        "alone or as the last step of a pipeline, and one model to a file."
+    )
+
+
 def read_estimator(state: Any, incoming: StepInput) -> ParsedEstimator:
     if not isinstance(state, State) or state.key not in _READERS:
-        kind = f"{state.module}.{state.kind}" if isinstance(state, State) else type(state).__name__
-        raise InputError(
-            "unsupported_model",
-            f"The model is a {quote(kind)}, which has no trees that can be read. Send a decision "
-            "tree, forest, bagging or boosting model from scikit-learn, XGBoost or LightGBM, "
-            "alone or as the last step of a pipeline, and one model to a file.",
-        )
+        raise InputError("unsupported_model", _why_unsupported(state))
     reader, fitted = _READERS[state.key]
     if fitted not in state or (fitted == "_Booster" and state[fitted] is None):
         raise InputError(

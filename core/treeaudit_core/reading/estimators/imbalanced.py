@@ -1,0 +1,53 @@
+"""imbalanced-learn's pipelines and ensembles. Their samplers act in fit, and never in predict."""
+
+from dataclasses import replace
+from typing import Any
+
+from ..state import State
+from ..steps import StepInput, read_step
+from .adaboost import read_adaboost
+from .bagging import read_bagging
+from .cart import read_forest
+from .parsed import ParsedEstimator, read_estimator, reads
+
+
+def is_sampler(step: Any) -> bool:
+    if not isinstance(step, State):
+        return False
+    return "sampling_strategy_" in step or (step.package == "imblearn" and "steps" not in step)
+
+
+def _resampled(parsed: ParsedEstimator, incoming: StepInput) -> ParsedEstimator:
+    incoming.context.note(
+        "sampler_weighting",
+        "The trees were fitted on resampled rows. Their row counts, class shares and "
+        "probabilities describe that sample, and not the training table.",
+    )
+    return replace(parsed, training_rows=None, sees_every_row=False)
+
+
+@reads("imblearn.Pipeline", fitted="steps")
+def read_sampling_pipeline(state: State, incoming: StepInput) -> ParsedEstimator:
+    *steps, (_, final) = state["steps"]
+    for name, step in steps:
+        incoming = (
+            incoming.settled_by(step) if is_sampler(step) else read_step(name, step, incoming)
+        )
+    parsed = read_estimator(final, incoming)
+    return _resampled(parsed, incoming) if any(is_sampler(step) for _, step in steps) else parsed
+
+
+@reads("imblearn.BalancedRandomForestClassifier", fitted="estimators_")
+def read_balanced_forest(state: State, incoming: StepInput) -> ParsedEstimator:
+    return _resampled(read_forest(state, incoming), incoming)
+
+
+@reads("imblearn.RUSBoostClassifier", fitted="estimators_")
+def read_rusboost(state: State, incoming: StepInput) -> ParsedEstimator:
+    return _resampled(read_adaboost(state, incoming), incoming)
+
+
+# Each of their members is a pipeline with a sampler.
+reads(
+    "imblearn.BalancedBaggingClassifier", "imblearn.EasyEnsembleClassifier", fitted="estimators_"
+)(read_bagging)
