@@ -10,7 +10,7 @@ from ..predict.routing import Routed
 from ..reading.tables import Table, Text
 from ..reports.common import Label
 from ..reports.explanations import Reason, Units
-from .conditions.wording import _label
+from .conditions.wording import label_text
 from .contributions import Contributions, Explainer, Source
 
 NONE = -1  # in place of a column, where a row has no further reason
@@ -69,7 +69,7 @@ class Wording:
             if feature.encoding() and feature.column.name not in self._categories:
                 self._categories[feature.column.name] = {k: k for k in feature.labels()}
         self._effects = np.array(
-            [f"pushes towards {_label(label)}" for label in model.classes[output]]
+            [f"pushes towards {label_text(label)}" for label in model.classes[output]]
             if model.classes
             else _changes(explainer.units),
             object,
@@ -129,4 +129,4 @@ def _as_typed(cell: Label) -> Label | None:
 def _quoted(value: Label | None) -> str:
     if value is None:
         return "missing"
-    return _label(value) if isinstance(value, str) else str(value)
+    return label_text(value) if isinstance(value, str) else str(value)

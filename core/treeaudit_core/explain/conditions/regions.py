@@ -9,6 +9,7 @@ class Edge(NamedTuple):
 
     exact: float
     shown: float
+    at_centre: bool = False  # beside a scaler's centre, where that is no value a table would hold
 
 
 LOWEST, HIGHEST = Edge(-math.inf, -math.inf), Edge(math.inf, math.inf)

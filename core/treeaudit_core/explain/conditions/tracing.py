@@ -12,7 +12,7 @@ import numpy as np
 
 from ...arrays import Array, Floats, Ints, Mask
 from ...model.features import Feature
-from ...model.operations import FLOAT32, Bin, Operation
+from ...model.operations import FLOAT32, Bin, Operation, Rescale
 from ...model.trees import Trees
 from ...predict.transform import run
 from ...reports.common import Label
@@ -23,6 +23,7 @@ _UNSEEN_TEXT = "\0unseen"
 _UNSEEN_NUMBER = 2.0**30 + 12345
 _LARGEST = sys.float_info.max
 _CELLS = 2**20
+_ZERO = np.zeros(1)
 
 
 def _bits(mask: Mask) -> int:
@@ -112,6 +113,19 @@ def _slack(feature: Feature, thresholds: Floats) -> Floats:
     return np.nan_to_num(np.abs(spread), nan=0, posinf=0)
 
 
+def _odd_centres(feature: Feature) -> list[float]:
+    """Raw values such as a mean of 50.103333, which a scaler turns into zero.
+
+    A booster may take zero for missing, which sends that one value another way than its neighbours.
+    """
+    centres = [
+        float(feature._replace(operations=feature.operations[: done + 1]).cut_points(_ZERO)[0])
+        for done, operation in enumerate(feature.operations)
+        if isinstance(operation, Rescale) and operation.subtract
+    ]
+    return [c for c in centres if not c.is_integer() and float(f"{c:.4g}") != c]
+
+
 def trace_numbers(trees: Trees, nodes: Ints, feature: Feature) -> list[Sides]:
     pieces = _pieces(feature.operations)
     step = max(_CELLS // len(pieces), 1)
@@ -133,9 +147,9 @@ def _trace(trees: Trees, nodes: Ints, feature: Feature, pieces: Floats) -> list[
         last[changes] = _last_alike(lambda raw: side(raw, changing), low[changes], high[changes])
     missing, refused = run(feature.operations, np.array([math.nan]))
     missing_left = trees.goes_left(nodes, np.repeat(missing, len(nodes)))
-    shape = (len(nodes), 2 * len(pieces))
+    shape, centres = (len(nodes), 2 * len(pieces)), _odd_centres(feature)
     return [
-        _sides(ends, lefts, slack, None if refused[0] else goes)
+        _sides(ends, lefts, slack, None if refused[0] else goes, centres)
         for ends, lefts, slack, goes in zip(
             np.column_stack([last, high]).reshape(shape).tolist(),
             np.column_stack([at_low, at_high]).reshape(shape).tolist(),
@@ -146,13 +160,20 @@ def _trace(trees: Trees, nodes: Ints, feature: Feature, pieces: Floats) -> list[
     ]
 
 
-def _sides(ends: list[float], lefts: list[bool], slack: float, missing_left: bool | None) -> Sides:
+def _sides(
+    ends: list[float],
+    lefts: list[bool],
+    slack: float,
+    missing_left: bool | None,
+    centres: list[float],
+) -> Sides:
     """``ends`` are the upper ends of successive stretches, and ``lefts`` the side of each."""
     intervals: dict[bool, list[tuple[Edge, Edge]]] = {True: [], False: []}
     lower = LOWEST
     for end, left, following in zip(ends, lefts, lefts[1:], strict=False):
         if left != following and abs(end) < 1e300:
-            upper = Edge(end, _roundest(end, max(slack, 4 * math.ulp(end))))
+            at_centre = any(math.isclose(end, centre, rel_tol=1e-12) for centre in centres)
+            upper = Edge(end, _roundest(end, max(slack, 4 * math.ulp(end))), at_centre)
             intervals[left].append((lower, upper))
             lower = upper
     final = next((left for end, left in zip(ends, lefts, strict=True) if end >= 1e300), lefts[-1])

@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
 
 from ...reports.common import Label
 from ...reports.explanations import Bounds, Condition
@@ -14,18 +17,22 @@ def number(value: float) -> str:
     return f"{int(value):,}" if float(value).is_integer() and abs(value) < 1e15 else f"{value:,}"
 
 
-def describe(name: str, region: Region, labels: Sequence[Label] | None) -> Condition:
+def describe(
+    name: str, region: Region, labels: Sequence[Label] | None, short: bool = False
+) -> Condition:
+    """With ``short``, it lists the categories that do not pass if those are fewer."""
     bounds: list[Bounds] | None = None
-    categories = None
+    categories = others = None
     if labels is None:
         bounds = [{"lower": _finite(a), "upper": _finite(b)} for a, b in region.intervals]
         text = _numbers(name, region)
     else:
-        bits = f"{region.categories:0{len(labels)}b}"[::-1]
-        categories = [label for label, bit in zip(labels, bits, strict=False) if bit == "1"]
-        others = [label for label, bit in zip(labels, bits, strict=False) if bit == "0"]
+        packed = np.frombuffer(region.categories.to_bytes(len(labels) // 8 + 1, "little"), np.uint8)
+        passes = np.unpackbits(packed, bitorder="little")
+        categories = list(compress(labels, passes.tobytes()))
+        others = list(compress(labels, (1 - passes).tobytes()))
         text = _categories(name, region, categories, others)
-    return {
+    condition: Condition = {
         "feature": name,
         "bounds": bounds,
         "categories": categories,
@@ -33,6 +40,9 @@ def describe(name: str, region: Region, labels: Sequence[Label] | None) -> Condi
         "missing": region.missing,
         "text": text,
     }
+    if short and categories and others is not None and len(others) < len(categories):
+        condition["categories"], condition["excluded_categories"] = None, others
+    return condition
 
 
 def _finite(edge: Edge) -> float | None:
@@ -47,11 +57,31 @@ def _nothing(name: str, region: Region) -> str:
     return f"{name} is missing" if region.missing else f"{name} has no possible value"
 
 
+def _is_sliver(lower: Edge, upper: Edge) -> bool:
+    """Whether a stretch is too narrow to hold a number that anyone would write."""
+    is_centre = lower.at_centre and upper.at_centre and math.isclose(lower.exact, upper.exact)
+    holds_round_number = lower.exact < lower.shown <= upper.exact
+    return is_centre or (lower.shown == upper.shown and not holds_round_number)
+
+
+def _without_slivers(intervals: Sequence[tuple[Edge, Edge]]) -> list[tuple[Edge, Edge]]:
+    """Slivers are left out, and intervals with only a sliver between them are joined."""
+    kept: list[tuple[Edge, Edge]] = []
+    for lower, upper in intervals:
+        if _is_sliver(lower, upper):
+            continue
+        is_joined = kept and _is_sliver(kept[-1][1], lower)
+        kept.append((kept.pop()[0] if is_joined else lower, upper))
+    return kept
+
+
 def _numbers(name: str, region: Region) -> str:
-    intervals = region.intervals
+    intervals = _without_slivers(region.intervals)
+    if not intervals and not region.missing:  # slivers are all that passes, so give every digit
+        intervals = [(Edge(a.exact, a.exact), Edge(b.exact, b.exact)) for a, b in region.intervals]
     if not intervals:
         return _nothing(name, region)
-    if intervals == ((LOWEST, HIGHEST),):
+    if intervals == [(LOWEST, HIGHEST)]:
         return f"{name} is anything" if region.missing else f"{name} is not missing"
     return _or_missing(" or ".join(_interval(name, *interval) for interval in intervals), region)
 
@@ -83,20 +113,19 @@ def _categories(name: str, region: Region, passing: list[Label], others: list[La
     if region.unknown and (len(others) <= len(passing) or len(others) <= 2) and passing:
         text = f"{name} is {'neither' if len(others) > 1 else 'not'} {_listed(others, 'nor')}"
         return f"{text}, or is missing" if region.missing else text
-    options = [*passing, *["an unknown category"] * region.unknown]
-    return f"{name} is {_listed([*options, *['missing'] * region.missing], 'or', set(passing))}"
+    extras = ["an unknown category"] * region.unknown + ["missing"] * region.missing
+    return f"{name} is {_listed(passing, 'or', extras)}"
 
 
-def _listed(labels: list[Label], word: str, literal: set[Label] | None = None) -> str:
-    names = [
-        _label(label) if literal is None or label in literal else str(label) for label in labels
-    ]
-    if len(names) > _MOST_LISTED:
-        names[_MOST_LISTED - 1 :] = [f"{len(names) - _MOST_LISTED + 1:,} more"]
+def _listed(labels: list[Label], word: str, extras: Sequence[str] = ()) -> str:
+    names = [label_text(label) for label in labels[:_MOST_LISTED]]
+    if len(labels) > _MOST_LISTED:
+        names[-1] = f"{len(labels) - _MOST_LISTED + 1:,} more"
+    names += extras
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {word} {names[-1]}"
 
 
-def _label(label: Label) -> str:
+def label_text(label: Label) -> str:
     """Quoted where it would otherwise run into the sentence around it."""
     if not isinstance(label, str):
         return str(label) if isinstance(label, bool) else number(label).replace(",", "")

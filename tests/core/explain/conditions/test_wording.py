@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
@@ -8,6 +9,7 @@ from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, OrdinalEncode
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBRegressor
 
+from tests.support.oracles import meets
 from treeaudit_core import explanations
 
 
@@ -71,3 +73,36 @@ def test_a_bin_reads_as_its_edges_and_its_complement_as_two_intervals():
 def test_a_marker_for_missing_is_cut_out_of_the_interval():
     found = texts([-9, 1, 8, 9], [1, 0, 1, 1], SimpleImputer(missing_values=-9, strategy="median"))
     assert found[0] == "x = -9 or x > 4.5"
+
+
+def scaled_beside_a_sparse_column(ages):
+    """XGBoost takes the mean age for missing, because it is scaled to zero."""
+    table = pd.DataFrame({"age": [*ages, np.nan], "city": ["Oslo"] * len(ages) + ["Lima"]})
+    steps = make_column_transformer(
+        (StandardScaler(), ["age"]), (OneHotEncoder(), ["city"]), sparse_threshold=1
+    )
+    model = make_pipeline(steps, XGBRegressor(n_estimators=1, max_depth=1))
+    model.fit(table, [0 if age < 59 else 9 for age in table["age"]])
+    rows = explanations(model, table.iloc[[0, -1]])["rows"]
+    return [row["trees"][0]["conditions"][0] for row in rows]
+
+
+@pytest.mark.parametrize("ages", [[20, 31, 59, 60, 70, 62], [20, 31, 59, 60, 70, 62, 21, 22]])
+def test_a_mean_that_counts_as_missing_is_in_the_bounds_and_not_in_the_text(ages):
+    young, old = scaled_beside_a_sparse_column(ages)
+    assert (young["text"], old["text"]) == ("age < 59", "age ≥ 59 or missing")
+    mean = sum(ages) / len(ages)
+    assert (meets(young, mean, ()), meets(old, mean, ())) == (False, True)
+
+
+def test_a_mean_that_a_row_may_well_hold_stays_in_the_text():
+    young, old = scaled_beside_a_sparse_column([20, 31, 59, 60, 70, 60])
+    assert young["text"] == "age < 50 or 50 < age < 59"
+    assert old["text"] == "age = 50 or age ≥ 59 or missing"
+
+
+def test_a_long_list_is_cut_short_but_still_says_where_missing_goes():
+    values = [f"c{number:02}" for number in range(40)]
+    encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+    found = texts(values, [0] * 15 + [1] * 25, encoder)
+    assert found[0].endswith("c10, 4 more, an unknown category or missing")
