@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +16,27 @@ from .regions import Region
 from .tracing import Sides, trace_categories, trace_numbers
 from .wording import describe
 
-Merged = dict[Column, tuple[Region, Condition]]
+Merged = dict[Column, Region]
+_MOST_CATEGORIES = 500_000  # in all the rules of a report: about 5 MB
 
 
 class LeafPath(NamedTuple):
     leaf: int
     features: list[str]
     conditions: list[Condition]
+
+
+def listed_categories(conditions: Iterable[Condition]) -> int:
+    return sum(len(c["categories"] or c.get("excluded_categories", ())) for c in conditions)
+
+
+def rules_that_fit(rules: Iterable[list[Condition]]) -> int:
+    """How many of the first rules a report has room for.
+
+    "Is not Oslo" lists every other city, so a tree's lists grow with the square of their number.
+    """
+    totals = accumulate(map(listed_categories, rules))
+    return max(sum(total <= _MOST_CATEGORIES for total in totals), 1)
 
 
 @kernel()
@@ -32,9 +47,14 @@ def _mark_ancestors(children: Ints, wanted: Ints) -> None:
 
 
 class Conditions:
-    """The conditions of some nodes of a model. Only the splits above them are traced."""
+    """The conditions of some nodes of a model. Only the splits above them are traced.
 
-    def __init__(self, model: Model, nodes: Ints) -> None:
+    With ``short``, a condition lists the categories that do not pass where those are fewer.
+    """
+
+    def __init__(self, model: Model, nodes: Ints, short: bool = False) -> None:
+        self._short = short
+        self._described: dict[tuple[Column, Region], Condition] = {}
         self._model, trees = model, model.trees
         self._wanted = np.zeros(trees.n_nodes, np.uint8)
         self._wanted[nodes] = 1
@@ -58,6 +78,13 @@ class Conditions:
         column = self._model.features[self._model.trees.feature[split]].column
         return describe(column.name, self._sides[split][side], self._labels[column])
 
+    def _condition(self, column: Column, region: Region) -> Condition:
+        """Leaves share equal conditions, since one can list thousands of categories."""
+        if (column, region) not in self._described:
+            condition = describe(column.name, region, self._labels[column], self._short)
+            self._described[column, region] = condition
+        return self._described[column, region]
+
     def paths(self, roots: Iterable[int]) -> Iterator[LeafPath]:
         """Every wanted leaf below ``roots``."""
         trees, features = self._model.trees, self._model.features
@@ -67,15 +94,16 @@ class Conditions:
             node, depth, merged = pending.pop()
             del names[depth:]
             if node not in self._sides:
-                yield LeafPath(node, names.copy(), [entry[1] for entry in merged.values()])
+                yield LeafPath(
+                    node, names.copy(), [self._condition(*entry) for entry in merged.items()]
+                )
                 continue
             name, column, _ = features[trees.feature[node]]
             names.append(name)
             for child, side in zip(trees.children[node].tolist(), self._sides[node], strict=True):
                 if self._wanted[child]:
-                    region = merged[column][0] & side if column in merged else side
-                    condition = describe(column.name, region, self._labels[column])
-                    pending.append((child, depth + 1, merged | {column: (region, condition)}))
+                    region = merged[column] & side if column in merged else side
+                    pending.append((child, depth + 1, merged | {column: region}))
 
 
 def _labels_by_column(model: Model) -> dict[Column, list[Label] | None]:
