@@ -33,28 +33,33 @@ def rank_reasons(
         pushes = np.abs(found.values)
     elif explainer.n_labels != 2:
         found = explainer.contributions(routed, decisions)
-        pushes = found.values
+        pushes = found.values.copy()
     else:
         found = explainer.contributions(routed, np.full(len(decisions), positive))
-        pushes = found.values * (np.where(decisions == positive, 1, -1) * (decisions >= 0))
+        pushes = found.values * (np.where(decisions == positive, 1.0, -1.0) * (decisions >= 0))
     return Ranking(found, _strongest(pushes, count, found.tolerance))
 
 
 @kernel()
 def _strongest(pushes: Floats, count: int, tolerance: float) -> Ints:
-    """Of equal pushes the earlier column comes first, so that rounding decides nothing."""
-    columns = np.full((count, pushes.shape[1]), NONE, np.int32)
-    held = np.zeros((count, pushes.shape[1]))
-    for column in range(pushes.shape[0] if count else 0):
-        for row in range(pushes.shape[1]):
-            push, place = pushes[column, row], count
-            while place and push > held[place - 1, row] + tolerance:
-                place -= 1
-                if place + 1 < count:
-                    held[place + 1, row] = held[place, row]
-                    columns[place + 1, row] = columns[place, row]
-            if place < count:
-                held[place, row], columns[place, row] = push, column
+    """Of equal pushes the earlier column comes first, so that rounding decides nothing.
+
+    It uses up ``pushes``. A pass for each place has no branch, and so is faster than sorting.
+    """
+    size = pushes.shape[1]
+    columns, to_beat = np.full((count, size), NONE, np.int32), np.empty(size)
+    for chosen in columns:
+        to_beat[:] = 0
+        for column in range(len(pushes)):
+            own = pushes[column]
+            for row in range(size):
+                wins = own[row] > to_beat[row]
+                to_beat[row] = own[row] + tolerance if wins else to_beat[row]
+                chosen[row] = column if wins else chosen[row]
+        if (chosen == NONE).all():
+            break
+        for row in np.flatnonzero(chosen != NONE):
+            pushes[chosen[row], row] = 0
     return columns
 
 
@@ -64,7 +69,7 @@ class Wording:
     def __init__(self, model: Model, explainer: Explainer, output: int) -> None:
         self._sources = explainer.sources
         # A table holds the categories True and False, or 1 and 2, as floats.
-        self._categories: dict[str, dict[Label, Label]] = {}
+        self._categories: dict[str, dict[Label | None, Label]] = {}
         for feature in (model.features[index] for index in model.used):
             if feature.encoding() and feature.column.name not in self._categories:
                 self._categories[feature.column.name] = {k: k for k in feature.labels()}
@@ -103,13 +108,19 @@ class Wording:
         if source.mixed_by is not None:
             fact = f"{source.name}, which step {source.mixed_by.name} makes of several columns, "
             return [None] * len(rows), [fact] * len(rows)
-        column = table.columns[source.name]
+        column, known = table.columns[source.name], self._categories.get(source.name, {})
         cells = column.codes[rows] if isinstance(column, Text) else column[rows]
         distinct, places = np.unique(cells, return_inverse=True)
-        known = self._categories.get(source.name, {})
-        found = (column.values[distinct] if isinstance(column, Text) else distinct).tolist()
-        values = [known[cell] if cell in known else _as_typed(cell) for cell in found]
-        facts = [f"{source.name} is {_quoted(value)}, which " for value in values]
+        if isinstance(column, Text):
+            values = [None if cell != cell else cell for cell in column.values[distinct].tolist()]
+        else:
+            values = _as_typed(distinct)
+        if known:
+            values = [known.get(value, value) for value in values]
+        facts = [
+            f"{source.name} is {value if type(value) is float else _quoted(value)}, which "
+            for value in values
+        ]
         return np.array(values, object)[places].tolist(), np.array(facts, object)[places].tolist()
 
 
@@ -118,12 +129,14 @@ def _changes(units: Units) -> list[str]:
     return [f"lowers {what}", f"raises {what}"]
 
 
-def _as_typed(cell: Label) -> Label | None:
-    if not isinstance(cell, float):
-        return cell
-    if cell - cell:  # missing or infinite, which JSON cannot hold
-        return None if cell != cell else str(cell)
-    return int(cell) if cell.is_integer() and abs(cell) < 2**53 else cell
+def _as_typed(numbers: Floats) -> list[Label | None]:
+    """Whole numbers without a point, and nothing that JSON cannot hold."""
+    values = numbers.astype(object)
+    is_whole = (numbers == np.trunc(numbers)) & (np.abs(numbers) < 2**53)
+    values[is_whole] = numbers[is_whole].astype(np.int64)
+    values[np.isinf(numbers)] = numbers[np.isinf(numbers)].astype(str)
+    values[np.isnan(numbers)] = None
+    return list(values.tolist())
 
 
 def _quoted(value: Label | None) -> str:
