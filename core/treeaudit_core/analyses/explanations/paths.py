@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from pydantic_core import to_json
 
 from ...arrays import Ints
 from ...errors import InputError, listing
@@ -49,4 +50,12 @@ def tree_paths(
         for leaf, path in paths.items():
             path["sufficient"] = sufficient.of(leaf, path["conditions"])
         notes += sufficient.notes()
+    _check_size(paths, reached, budget)
     return paths, notes
+
+
+def _check_size(paths: dict[int, TreePath], reached: Ints, budget: Budget) -> None:
+    """Rows share their entries in memory, but the written report repeats them."""
+    leaves, counts = np.unique(reached, return_counts=True)
+    sizes = [len(to_json(paths[leaf])) for leaf in leaves.tolist()]
+    budget.check("max_response_bytes", int(counts @ sizes), FEWER_PATHS)
