@@ -223,16 +223,13 @@ def out_of_time(*_):
 def fuzz(kinds):
     from pydantic import TypeAdapter
 
-    from treeaudit_core import InputError, reports
-    from treeaudit_service.catalog import render
+    from treeaudit_core import InputError
+    from treeaudit_service.catalog import CATALOG, render
 
     warnings.simplefilter("ignore")
     resource.setrlimit(resource.RLIMIT_DATA, (4 * 2**30, 4 * 2**30))
     signal.signal(signal.SIGALRM, out_of_time)
-    types = {
-        name: TypeAdapter(getattr(reports, f"{name.capitalize()}Report"))
-        for name in ("complexity", "explanations", "stability", "audit")
-    }
+    types = {name: TypeAdapter(entry.analysis.report) for name, entry in CATALOG.items()}
     models, faults, outcomes = seeds(), {}, {"reports": 0, "refusals": 0}
     for kind in kinds:
         for seed in range(ROUNDS):

@@ -75,6 +75,18 @@ def test_no_cell_starts_a_formula(text, delimiter):
     assert text in written.replace("'", "")
 
 
+def test_a_case_has_its_id_reasons_and_contributions():
+    report = core.explanations(
+        STUMP, X.assign(loan=["007", "8", "9", "-1"]), id_column="loan", reasons=2
+    )
+    rows = rows_of(as_csv(report))
+    wanted = ("id", "reason_1.feature", "reason_1.value", "base_value", "contribution.age")
+    assert [[row[name] for name in wanted] for row in rows[::3]] == [
+        ["007", "age", "20", "0.5", "-0.5"],
+        ["-1", "age", "50", "0.5", "0.5"],
+    ]
+
+
 def test_no_row_is_lost_between_pieces():
     many = X.sample(2500, replace=True, random_state=0)
     rows = rows_of(as_csv(core.explanations(STUMP, many)))

@@ -10,7 +10,7 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.csv
 
-from ...errors import InputError
+from ...errors import InputError, quote
 from ...files import Stream
 from ...limits import Budget
 from ..names import plain
@@ -55,8 +55,11 @@ def _separator(lines: list[str], layout: Layout) -> str:
 def _head(data: memoryview) -> list[str]:
     text = _text(data)
     lines = list(islice(iter(lambda: text.readline(_LONGEST_LINE), ""), HEAD_ROWS))
-    if any("\0" in line for line in lines):  # as in UTF-16, or in no text at all
-        raise UnicodeError
+    for number, line in enumerate(lines, 1):
+        if "\0" in line and number == 1:  # as in UTF-16, or in no text at all
+            raise UnicodeError
+        if "\0" in line:
+            raise csv.Error(f"line {number} holds a NUL character. Remove it")
     if any(len(line) == _LONGEST_LINE for line in lines):
         raise csv.Error(f"one of its lines has over {_LONGEST_LINE:,} characters")
     return lines
@@ -154,6 +157,11 @@ class _Body:
                 break
         if not row or len(row) == self.width or "\n" in row[-1]:
             cause = f"Line {line} opens a quote that is never closed. Close or remove it."
+        elif len(row) == 1:
+            cause = (
+                f"Line {line}, {quote(row[0])}, is one cell where the table has {self.width}, with "
+                f"{self._separator!r} as the separator. Remove it if it is not a case."
+            )
         else:
             cause = (
                 f"Line {line} has {len(row)} cells where the table has {self.width}, with "

@@ -2,6 +2,8 @@
 
 import io
 import json
+import re
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -19,6 +21,7 @@ from .layout import Layout
 from .table import Sheet
 
 _BATCH_ROWS = 20_000
+_ERROR_CELL = re.compile(rb' t="e"')
 _ENVELOPES = ("dataframe_split", "dataframe_records", "instances", "inputs", "rows", "data")
 
 
@@ -145,10 +148,27 @@ def _parse(text: str, first_line: int) -> Any:
         raise _unreadable("The JSON nests too deeply or holds an endless number") from None
 
 
+def _with_errors_as_text(archive: Zip) -> memoryview | None:
+    """Calamine gives a cell such as #DIV/0! as an empty one, which would pass for missing."""
+    sheets = [name for name in archive.members if re.fullmatch(r"xl/worksheets/.*\.xml", name)]
+    if not any(_ERROR_CELL.search(archive.read(archive.members[name])) for name in sheets):
+        return None
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as copy:
+        for name, member in archive.members.items():
+            content = archive.read(member)
+            copy.writestr(
+                zipfile.ZipInfo(name),
+                _ERROR_CELL.sub(b' t="str"', content) if name in sheets else content,
+            )
+    return buffer.getbuffer()
+
+
 def read_workbook(data: memoryview, layout: Layout, budget: Budget) -> Sheet:
     if bytes(data[:2]) == b"PK":
-        size = sum(member.file_size for member in Zip(data, budget).members.values())
-        budget.spend("max_inflated_bytes", size)
+        archive = Zip(data, budget)
+        budget.spend("max_inflated_bytes", sum(one.file_size for one in archive.members.values()))
+        data = _with_errors_as_text(archive) or data
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {

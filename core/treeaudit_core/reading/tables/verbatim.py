@@ -2,8 +2,10 @@
 
 import datetime
 import math
+import unicodedata
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -31,7 +33,17 @@ class Verbatim:
         encoded = pa.concat_arrays(self._pieces).dictionary_encode(null_encoding="encode")
         values = encoded.dictionary.to_numpy(zero_copy_only=False).astype(object)
         values[encoded.dictionary.is_null().to_numpy(zero_copy_only=False)] = math.nan
-        return Text(encoded.indices.to_numpy(), values)
+        return _with_accents_alike(Text(encoded.indices.to_numpy(), values))
+
+
+def _with_accents_alike(column: Text) -> Text:
+    """An "é" is one character or two, depending on who typed it. The first spelling is kept."""
+    if all(value != value or unicodedata.is_normalized("NFC", value) for value in column.values):
+        return column
+    forms = [unicodedata.normalize("NFC", v) if v == v else None for v in column.values]
+    code_of = {form: code for code, form in enumerate(dict.fromkeys(forms))}
+    codes = np.array([code_of[form] for form in forms], column.codes.dtype)
+    return Text(codes[column.codes], column.values[np.unique(codes, return_index=True)[1]])
 
 
 def _as_text(cell: Any) -> str | None:

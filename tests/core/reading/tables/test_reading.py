@@ -116,6 +116,9 @@ SAME = {
     "xz": lzma.compress(CLEAN.encode()),
     "zip made on a Mac": zipped({"rows.csv": CLEAN.encode(), "__MACOSX/._rows.csv": b"\0"}),
     "rules": CLEAN.replace("owner\n", "owner\n-,-,\n---,:--:, — \n") + "===,===,===\n",
+    "xlsx with #N/A, and errors in a spare column": workbook(
+        cases=TABLE.assign(spare="#REF!").fillna({"zip": "#N/A"})
+    ),
     "xlsx": workbook(notes=pd.DataFrame({"about": ["a table"]}), cases=TABLE),
 }
 
@@ -132,6 +135,7 @@ REFUSED = {
         (CLEAN.replace("0.25", "yes"), "Line 2, column 'debt ratio' has 'yes'"),
         (SAME["JSON Lines"].replace("1234.5", '"many"'), "Line 3, column 'debt ratio'"),
         (workbook(cases=TABLE.assign(owner=[1, "maybe", 0])), "Line 5, column 'owner' has 'maybe'"),
+        (workbook(cases=TABLE.assign(owner=[1, "#DIV/0!", 0])), "column 'owner' has '#DIV/0!'"),
         (TABLE.assign(owner=pd.Timestamp(0)).to_parquet(), "Row 1, column 'owner'"),
     ],
     "ambiguous_number": [
@@ -150,6 +154,8 @@ REFUSED = {
         ('[{"zip": 1},\n{oops}]', "Line 2"),
         ('{"zip": [1], "owner": [1, 2]}', "one length"),
         (b"PAR1 and nothing else", "Parquet"),
+        (f"```csv\n{CLEAN}```\n", "Line 6, '```', is one cell"),
+        (CLEAN.replace("none", "none\0"), "line 3 holds a NUL"),
         (SAME["gzip"][:-12], "cut off"),
         (zipped({"may.csv": b"1", "june.csv": b"2"}), "'may.csv', 'june.csv'"),
         ("// exported today\n" + SAME["records"], "Line 1, '// exported today', is not JSON"),

@@ -159,3 +159,10 @@ def test_labels_that_cannot_be_matched_are_refused_with_the_classes(labels, code
     error = refusal(read, labelled(*labels), target=classes(0, 1))
     assert error.code == code
     assert "0, 1" in error.detail
+
+
+def test_the_two_ways_to_type_an_accent_are_one_segment_and_one_label():
+    content = "age,region,y\n1,Orl\u00e9ans,ok\n2,,refuse\u0301\n3,Orle\u0301ans,refus\u00e9\n"
+    table = read(content, SEGMENT, target=classes(0, 1))
+    assert cells(table.roles["segment_column"]) == ["Orl\u00e9ans", None, "Orl\u00e9ans"]
+    assert cells(table.columns["y"]) == [0, 1, 1]
