@@ -57,6 +57,8 @@ def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     loans = make_loans()
     loans.to_csv(folder / "loans.csv", index=False)
+    applicants = loans[:20].drop(columns="outcome").rename(index="A{:03}".format)
+    applicants.to_csv(folder / "applicants.csv", index_label="applicant")
     fits = {
         "model": (DecisionTreeClassifier(max_leaf_nodes=10, random_state=0), loans),
         "champion": (DecisionTreeClassifier(max_depth=3, random_state=0), loans[:1000]),
@@ -65,7 +67,7 @@ def main(folder: Path) -> None:
     for name, (estimator, rows) in fits.items():
         fitted = make_pipeline(estimator).fit(rows.drop(columns="outcome"), rows["outcome"])
         skops.io.dump(fitted, folder / f"{name}.skops")
-    print(f"Wrote loans.csv and {len(fits)} models to {folder}")
+    print(f"Wrote loans.csv, applicants.csv and {len(fits)} models to {folder}")
 
 
 if __name__ == "__main__":
