@@ -3,37 +3,36 @@
 import copy
 import importlib
 import inspect
-import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import quote
-from ..reading.estimators import ubjson
+from ..reading.estimators.calibration import fold_model
+from ..reading.estimators.thresholds import tuned_label, wrapped_model
 from ..reading.state import Named, State
 from ..reading.steps import MALFORMED
 from ..reports.common import Note, note
 from . import arguments, seeds
-from .allowed import (
-    ALLOWED,
-    BOOSTER_EXTRAS,
-    BOOSTERS,
-    CEILINGS,
-    IGNORED,
-    OVERRIDDEN,
-    RENAMED,
-    RESPELLED,
-)
+from .allowed import ALLOWED, BOOSTERS
+from .boosters import takes_category_dtype
+from .frames import restore_frames, with_whole_numbers
+from .refusal import CannotRefit
+from .settings import is_prefit, refit_settings
+from .versions import other_version
 
-_LIBRARIES = {"sklearn": "scikit-learn", "xgboost": "XGBoost", "lightgbm": "LightGBM"}
+__all__ = ["CannotRefit", "EstimatorTemplate", "template_of"]
+
+_REFUSALS = {
+    "Booster": "a Booster has no scikit-learn settings to fit it with. Fit it as an XGBClassifier, "
+    "XGBRegressor, LGBMClassifier or LGBMRegressor, and save that with skops.io.dump",
+    "FrozenEstimator": "a FrozenEstimator in it was fitted apart from the rest, on rows that the "
+    "file does not name. Audit the model inside by itself, or fit both without freezing",
+}
 # These hand seeds of their own to the estimators inside them.
 _SEEDS_ITS_MEMBERS = ("Bagging", "AdaBoost", "RUSBoost", "EasyEnsemble")
-
-
-class CannotRefit(Exception):
-    """Its message finishes the sentence "The model cannot be refitted, because ..."."""
 
 
 @dataclass
@@ -79,7 +78,7 @@ class EstimatorTemplate:
         with config_context(enable_metadata_routing=routed):
             if routed:
                 arguments.request_weights(estimator)
-            return estimator.fit(inputs, labels, **keywords)
+            return estimator.fit(with_whole_numbers(estimator, inputs), labels, **keywords)
 
 
 def template_of(state: State) -> EstimatorTemplate:
@@ -91,58 +90,29 @@ def template_of(state: State) -> EstimatorTemplate:
     return template
 
 
-def _written_with(state: State, built: Any) -> str | None:
-    """The version of the library that fitted this part, as far as the file shows it."""
-    if state.package == "sklearn":
-        return str(state["_sklearn_version"]) if "_sklearn_version" in state else None
-    booster = state.get("_Booster")
-    if booster is None:
-        return None
-    if state.package == "xgboost":
-        return ".".join(map(str, ubjson.parse(booster["handle"])["Model"]["version"]))
-    # LightGBM stores no release, but its releases differ in the attributes that they set.
-    lacks = {name for name in vars(built) if name.startswith("_")} - set(state.keys())
-    return "of an earlier release" if lacks else None
-
-
-def _compare_versions(state: State, built: Any, template: EstimatorTemplate) -> None:
-    written = _written_with(state, built)
-    if written is None:
-        return
-    running = importlib.import_module(state.package).__version__
-    if written != running:
-        template.same_versions = False
-        template.note(
-            "refit_other_version",
-            f"The model was fitted with {_LIBRARIES[state.package]} {written[:40]} and is refitted "
-            f"with {running}. Versions can break ties differently, which counts here as "
-            "instability.",
-        )
-
-
 def _allowed(package: str, name: str) -> Any:
     module = ALLOWED.get(f"{package}.{name}")
     if module is None:
-        raise CannotRefit(f"{quote(f'{package}.{name}')} is not on the allow-list for refits")
+        fallback = f"{quote(f'{package}.{name}')} is not on the allow-list for refits"
+        raise CannotRefit(_REFUSALS.get(name, fallback))
     try:
         return getattr(importlib.import_module(module), name)
     except ImportError:
-        raise CannotRefit(f"{module} is not installed (add the extra `boosters`)") from None
+        extra = "imbalanced" if package == "imblearn" else "boosters"
+        raise CannotRefit(f"{package} is not installed (add the extra `{extra}`)") from None
 
 
 def _estimator(state: State, template: EstimatorTemplate, copies: int) -> Any:
     if state.package == "sklearn" and state.kind.endswith("SearchCV"):
-        chosen = quote(state["best_params_"])
-        message = (
-            f"The search's chosen parameters, {chosen}, were held fixed. The search is not "
-            "repeated, so its own instability is not in these figures."
-        )
-        template.note("search_held_fixed", message)
-        return _estimator(state["best_estimator_"], template, copies)
+        return _chosen_by_search(state, template, copies)
+    if state.key == "sklearn.FixedThresholdClassifier" or (
+        state.key == "sklearn.TunedThresholdClassifierCV" and (state["refit"] or is_prefit(state))
+    ):
+        return _at_threshold(state, template, copies)
     factory = _allowed(state.package, state.kind)
     if not inspect.isclass(factory) or state.package in ("numpy", "builtins"):
         raise CannotRefit(f"{quote(state.kind)} is not an estimator")
-    settings = _settings(state, factory, template)
+    settings = refit_settings(state, factory, template.note) | _fitted_members(state)
     for name in ("n_estimators", "max_iter", "num_parallel_tree", "cv"):
         if isinstance(settings.get(name), int) and ALLOWED[state.key] != "sklearn.linear_model":
             copies *= max(settings[name], 1)
@@ -154,13 +124,85 @@ def _estimator(state: State, template: EstimatorTemplate, copies: int) -> Any:
     if any(name in state.kind for name in _SEEDS_ITS_MEMBERS):
         template.is_seeded = was_seeded
     template.is_seeded &= not seeds.draws_unseeded(state)
-    _compare_versions(state, built, template)
-    if state.get("_sklearn_output_config", {}).get("transform", "default") != "default":
-        built.set_output(transform="pandas")
+    template.takes_category_dtype |= state.package in BOOSTERS and takes_category_dtype(state)
+    if message := other_version(state, built):
+        template.same_versions = False
+        template.note("refit_other_version", message)
+    restore_frames(state, built)
     return built
 
 
+def _chosen_by_search(state: State, template: EstimatorTemplate, copies: int) -> Any:
+    if "best_estimator_" not in state:
+        raise CannotRefit(f"each of its members ran a {state.kind} of its own")
+    template.note(
+        "search_held_fixed",
+        f"The search's chosen parameters, {quote(state['best_params_'])}, were held fixed. The "
+        "search is not repeated, so its own instability is not in these figures.",
+    )
+    return _estimator(state["best_estimator_"], template, copies)
+
+
+def _at_threshold(state: State, template: EstimatorTemplate, copies: int) -> Any:
+    """Tuning again would validate on copies of the rows that a bootstrap sample fits on."""
+    model = wrapped_model(state)
+    while model.key == "sklearn.FrozenEstimator":
+        model = model["estimator"]
+    if "best_threshold_" in state:
+        threshold, label = state["best_threshold_"], tuned_label(state)
+        template.note(
+            "threshold_held_fixed",
+            f"Every refit decides at the tuned threshold, {threshold:.6g}. The tuning is not "
+            "repeated, so its own instability is not in these figures.",
+        )
+    elif "threshold" in state:
+        threshold, label = state["threshold"], state["pos_label"]
+    else:
+        raise CannotRefit("each of its members tuned a threshold of its own")
+    return _allowed("sklearn", "FixedThresholdClassifier")(
+        _estimator(model, template, copies),
+        threshold=threshold,
+        pos_label=label,
+        response_method=state["response_method"],
+    )
+
+
+class _Alike(NamedTuple):
+    """Fitted copies of one estimator, such as the folds of a calibration."""
+
+    wrapper: str
+    copies: list[State]
+
+
+def _fitted_members(state: State) -> dict[str, Any]:
+    """A wrapper's settings hold unfitted models, which lack what a search or a stop chose."""
+    if "calibrated_classifiers_" in state:
+        folds = [fold_model(fold) for fold in state["calibrated_classifiers_"]]
+        return {"estimator": _Alike(state.kind, folds)}
+    if state.kind == "OneVsRestClassifier" and "estimators_" in state:
+        return {"estimator": _Alike(state.kind, state["estimators_"])}
+    if "named_estimators_" in state:
+        names = [name for name, member in state["estimators"] if member != "drop"]
+        fitted = dict(zip(names, state["estimators_"], strict=True))
+        return {"estimators": [(name, fitted.get(name, "drop")) for name, _ in state["estimators"]]}
+    return {"regressor": state["regressor_"]} if "regressor_" in state else {}
+
+
+def _common(alike: _Alike, template: EstimatorTemplate, copies: int) -> Any:
+    import joblib
+
+    built = [_estimator(state, template, copies) for state in alike.copies]
+    if len(set(map(joblib.hash, built))) > 1:
+        raise CannotRefit(
+            f"the members of its {alike.wrapper} each chose other settings. Run the search or "
+            "the early stopping first, and wrap a model that has the chosen settings"
+        )
+    return built[0]
+
+
 def _value(value: Any, template: EstimatorTemplate, copies: int) -> Any:
+    if isinstance(value, _Alike):
+        return _common(value, template, copies)
     if isinstance(value, State):
         return np.nan if value.kind == "NAType" else _estimator(value, template, copies)
     if isinstance(value, Named):
@@ -171,102 +213,3 @@ def _value(value: Any, template: EstimatorTemplate, copies: int) -> Any:
     if isinstance(value, dict):
         return {key: _value(item, template, copies) for key, item in value.items()}
     return value
-
-
-def _parameter_names(factory: type) -> list[str]:
-    """XGBoost's classes pass most of theirs on to a base class."""
-    owners = factory.__mro__[:-1] if factory.__module__.startswith("xgboost") else [factory]
-    return [
-        parameter.name
-        for owner in owners
-        for parameter in list(inspect.signature(owner.__init__).parameters.values())[1:]  # type: ignore[misc]
-        if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
-    ]
-
-
-def _stored(state: State, name: str) -> dict[str, Any]:
-    """A setting under today's name and spelling. Empty if the file leaves it to the default."""
-    found = {}
-    for key in (name, RENAMED.get(name, name)):
-        value = state.get(key, "deprecated")
-        if isinstance(value, str):
-            if value == "deprecated" or (value == "warn" and name != "handle_unknown"):
-                continue  # stand-ins that scikit-learn uses while a default changes
-            value = RESPELLED.get((name, value), value)
-        found = {name: value}
-        if value is not None:
-            break
-    return found
-
-
-def _settings(state: State, factory: type, template: EstimatorTemplate) -> dict[str, Any]:
-    settings: dict[str, Any] = {}
-    for name in _parameter_names(factory):
-        if name in OVERRIDDEN:
-            settings[name] = OVERRIDDEN[name]
-        elif name != "verbose":
-            settings |= _stored(state, name)
-    if isinstance(settings.get("random_state"), State):
-        settings["random_state"] = None  # a generator's state is spent; the audit's seed serves
-    if state.package in BOOSTERS:
-        _adapt_booster(state, settings, template)
-    else:
-        _adapt(state, settings)
-    for name, value in settings.items():
-        if name in CEILINGS and isinstance(value, int | float | list | tuple | np.ndarray):
-            sizes = [len(value)] if name == "cv" and isinstance(value, list) else np.ravel(value)
-            if max(sizes, default=0) > CEILINGS[name]:
-                raise CannotRefit(
-                    f"{state.kind} has {name}={quote(value)}, over the limit of {CEILINGS[name]:,}"
-                )
-    return settings
-
-
-def _adapt(state: State, settings: dict[str, Any]) -> None:
-    """Settings whose stored form is not the one that this scikit-learn takes."""
-    if state.get("algorithm") == "SAMME.R":
-        raise CannotRefit("this scikit-learn no longer has AdaBoost's SAMME.R algorithm")
-    if state.get("prefit") or (isinstance(state.get("cv"), str) and state["cv"] == "prefit"):
-        raise CannotRefit(f"its {state.kind} was given a model that was already fitted")
-    if settings.get("importance_getter", "auto") != "auto" or settings.get("kw_args"):
-        raise CannotRefit(f"its {state.kind} takes a function or arguments of its own")
-    if isinstance(settings.get("max_features"), str) and settings["max_features"] == "auto":
-        settings["max_features"] = "sqrt" if state.kind.endswith("Classifier") else None
-    if state.kind == "KBinsDiscretizer":
-        settings.setdefault("quantile_method", "linear")
-    if "is_categorical_" in state:
-        settings["categorical_features"] = state["is_categorical_"]
-    if state.kind == "ColumnTransformer" and "transformers_" in state:
-        _pin_columns(state, settings)
-
-
-def _pin_columns(state: State, settings: dict[str, Any]) -> None:
-    """Use the columns that were chosen in fitting, however the file says they were chosen."""
-    names = state.get("feature_names_in_")
-    fitted = {name: (step, columns) for name, step, columns in state["transformers_"]}
-    parts = []
-    for name, template, _ in state["transformers"]:
-        step, selection = fitted[name]
-        columns = [names[i] if names else i for i in state["_transformer_to_input_indices"][name]]
-        step = template if isinstance(template, str) else step
-        parts.append((name, step, columns[0] if isinstance(selection, str | int) else columns))
-    settings["transformers"] = parts
-
-
-def _adapt_booster(state: State, settings: dict[str, Any], template: EstimatorTemplate) -> None:
-    template.takes_category_dtype = True
-    extras = state.get("_other_params") or state.get("kwargs") or {}
-    for name in extras.keys() - IGNORED - OVERRIDDEN.keys():
-        if name not in BOOSTER_EXTRAS:
-            raise CannotRefit(f"the setting {quote(name)} is not on the allow-list for refits")
-        settings[name] = extras[name]
-    if state.package == "lightgbm":
-        settings["verbose"] = -1
-        for name, value in settings.items():  # LightGBM splits its settings at spaces
-            words = value if isinstance(value, list | tuple | np.ndarray) else [value]
-            if name != "class_weight" and not all(
-                re.fullmatch(r"[\w.,+-]*", str(w)) for w in words
-            ):
-                raise CannotRefit(f"its setting {name} has the unusual value {quote(value)}")
-    if state.get("early_stopping_rounds") or state.get("_best_iteration"):
-        raise CannotRefit("it was stopped early on a validation set, which the file does not hold")

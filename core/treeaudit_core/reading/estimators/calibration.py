@@ -1,7 +1,7 @@
 """CalibratedClassifierCV: one model for each fold, with its scores mapped to probabilities."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -140,13 +140,14 @@ def _calibrated(
     return replace(whole, inner=parts[0].inner)
 
 
+def fold_model(fold: State) -> Any:
+    return fold["estimator" if "estimator" in fold else "base_estimator"]
+
+
 @reads("sklearn.CalibratedClassifierCV", fitted="calibrated_classifiers_")
 def read_calibrated(state: State, incoming: StepInput) -> ParsedEstimator:
     folds, incoming = state["calibrated_classifiers_"], incoming.settled_by(state)
-    parts = [
-        read_estimator(fold["estimator" if "estimator" in fold else "base_estimator"], incoming)
-        for fold in folds
-    ]
+    parts = [read_estimator(fold_model(fold), incoming) for fold in folds]
     whole = _calibrated(state, parts, folds, incoming)
     if len(parts) == 1:
         return replace(whole, members=parts[0].members)

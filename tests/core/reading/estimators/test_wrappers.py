@@ -26,6 +26,9 @@ from xgboost import XGBClassifier, XGBRegressor
 import treeaudit_core as core
 from tests.support.archives import Edited, saved
 from treeaudit_core.errors import InputError
+from treeaudit_core.limits import Budget, Limits
+from treeaudit_core.reading.batches import open_batch
+from treeaudit_core.refit import template_of
 
 RANDOM = np.random.default_rng(0)
 X, ROWS = (pd.DataFrame(RANDOM.normal(size=(200, 3)), columns=list("abc")) for _ in range(2))
@@ -144,6 +147,10 @@ def assert_predicts_as(model):
     return [row["probabilities"] for row in rows]
 
 
+def template(model):
+    return template_of(open_batch(saved(model), Budget(Limits())).read_one("model").state)
+
+
 def notes(report):
     return {entry["code"]: entry["message"] for entry in report["notes"]}
 
@@ -156,6 +163,10 @@ def test_a_wrapper_is_read_and_refitted(name):
         np.testing.assert_allclose(probabilities, model.predict_proba(ROWS), atol=1e-6)
     else:
         assert probabilities == [None] * len(ROWS)
+    refit = template(model).fit(X, labels)
+    np.testing.assert_array_equal(refit.predict(ROWS), model.predict(ROWS))
+    if hasattr(model, "predict_proba"):
+        np.testing.assert_allclose(refit.predict_proba(ROWS), probabilities, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +186,24 @@ def test_each_output_has_its_own_model(model, labels):
 
 @pytest.mark.parametrize("freeze", [FrozenEstimator, lambda model: model])
 def test_a_threshold_around_a_fitted_model_needs_no_fit(freeze):
-    assert_predicts_as(Fixed(freeze(forest().fit(X, TWO)), threshold=0.2))
+    model = Fixed(freeze(forest().fit(X, TWO)), threshold=0.2)
+    assert_predicts_as(model)
+    np.testing.assert_array_equal(template(model).fit(X, TWO).predict(ROWS), model.predict(ROWS))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda model: Fixed(model, threshold=0.3),
+        OneVsRestClassifier,
+        lambda model: ensemble.VotingClassifier([("m", model)], voting="soft"),
+    ],
+)
+def test_weights_pass_through_a_wrapper(build):
+    weights = 1 + 3.0 * TWO
+    refit = template(build(scaled(xgboost())).fit(X, TWO)).fit(X, TWO, weights)
+    plain = scaled(xgboost()).fit(X, TWO, xgbclassifier__sample_weight=weights)
+    np.testing.assert_allclose(refit.predict_proba(ROWS), plain.predict_proba(ROWS), atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,135 @@
+"""XGBoost's and LightGBM's settings, as a refit without a validation set takes them."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..errors import quote
+from ..reading.estimators import ubjson
+from ..reading.state import State
+from .allowed import BOOSTER_EXTRAS, EARLY_STOPPING, IGNORED, LIGHTGBM_ROUNDS, OVERRIDDEN
+from .refusal import CannotRefit
+
+AddNote = Callable[[str, str], None]
+
+_XGBOOST_ROUNDS = 100  # what n_estimators=None stands for
+_KNOWN_CALLBACKS = {
+    "xgboost.EarlyStopping",
+    "xgboost.EvaluationMonitor",
+    "xgboost.TrainingCheckPoint",
+}
+
+
+def xgboost_document(state: State) -> dict[str, Any] | None:
+    """The serialised booster of an XGBoost estimator, if it is fitted."""
+    if state.package != "xgboost" or state.get("_Booster") is None:
+        return None
+    return dict(ubjson.parse(state["_Booster"]["handle"]))
+
+
+def _trees(document: dict[str, Any]) -> dict[str, Any]:
+    booster = document["Model"]["learner"]["gradient_booster"]
+    return dict(booster.get("gbtree", booster)["model"])
+
+
+def takes_category_dtype(state: State) -> bool:
+    """With `feature_types`, XGBoost takes integers for category codes, and stores no names."""
+    if state.get("feature_types") is None:
+        return True
+    document = xgboost_document(state)
+    return bool(document and _trees(document).get("cats", {}).get("enc"))
+
+
+def adapt_booster(state: State, settings: dict[str, Any], add_note: AddNote) -> None:
+    extras = state.get("_other_params") or state.get("kwargs") or {}
+    for name in sorted(extras.keys() - IGNORED - EARLY_STOPPING - OVERRIDDEN.keys()):
+        if name not in BOOSTER_EXTRAS and name not in settings:  # set_params copies any setting
+            raise CannotRefit(f"the setting {quote(name)} is not on the allow-list for refits")
+        settings[name] = extras[name]
+    stops_early = any(state.get(name) or extras.get(name) for name in EARLY_STOPPING)
+    if state.package == "lightgbm":
+        chosen = _adapt_lightgbm(state, settings)
+    else:
+        chosen = _adapt_xgboost(state, settings, add_note)
+    if chosen:
+        settings["n_estimators"] = chosen
+        add_note(
+            "rounds_held_fixed",
+            f"Early stopping chose {chosen:,} rounds, and every refit has that many. The file does "
+            "not hold the validation set, so the instability of that choice is not in these "
+            "figures. `training` should leave out the validation rows.",
+        )
+    elif stops_early and state.get("_Booster") is None:
+        raise CannotRefit("it was stopped early on a validation set, which the file does not hold")
+
+
+def _adapt_lightgbm(state: State, settings: dict[str, Any]) -> int | None:
+    """Returns the rounds that early stopping chose."""
+    settings["verbose"] = -1
+    for name in LIGHTGBM_ROUNDS:
+        settings["n_estimators"] = settings.pop(name, settings["n_estimators"])
+    for name, value in settings.items():  # LightGBM splits its settings at spaces
+        if name not in ("class_weight", "random_state") and not all(
+            re.fullmatch(r"[\w.,+\[\]-]*", word) for word in _words(value)
+        ):
+            raise CannotRefit(f"its setting {name} has the unusual value {quote(value)}")
+    best = state.get("_best_iteration") or 0
+    return int(best) if best > 0 else None
+
+
+def _words(value: Any) -> Iterator[str]:
+    if isinstance(value, list | tuple | set | np.ndarray):
+        for item in value:
+            yield from _words(item)
+    else:
+        yield str(value)
+
+
+def _adapt_xgboost(state: State, settings: dict[str, Any], add_note: AddNote) -> int | None:
+    """Returns the rounds that early stopping chose."""
+    _check_callbacks(state, add_note)
+    document = xgboost_document(state)
+    if document is None or state.kind.startswith("XGBRF"):  # a forest is one round
+        return None
+    best = document["Model"]["learner"]["attributes"].get("best_iteration")
+    rounds, asked = _rounds(_trees(document)), settings.get("n_estimators") or _XGBOOST_ROUNDS
+    settings["n_estimators"] = rounds
+    # load_model sets these two, and only a fit gives the booster a metric.
+    was_loaded = state["booster"] and state["base_score"] is not None
+    if was_loaded and not document["Config"]["learner"]["metrics"]:
+        settings["base_score"] = None  # it was estimated, and each refit estimates its own
+        add_note(
+            "settings_lost",
+            f"The {state.kind} was restored with load_model, which keeps the trees but not the "
+            "settings. The refits have its number of rounds, and the default for any setting that "
+            "was not given again. Unless `reproduction` is exact, call set_params with the "
+            "original settings, and save the model again.",
+        )
+    elif best is None and rounds != asked:
+        add_note(
+            "rounds_held_fixed",
+            f"The model has {rounds:,} rounds where its settings ask for {asked:,}, so training "
+            f"was stopped or continued. Every refit has {rounds:,}.",
+        )
+    return None if best is None else int(best) + 1
+
+
+def _rounds(model: dict[str, Any]) -> int:
+    if "iteration_indptr" in model:
+        return len(model["iteration_indptr"]) - 1
+    parallel = int(model["gbtree_model_param"].get("num_parallel_tree", 1))
+    return len(model["trees"]) // (parallel * (int(max(model["tree_info"])) + 1))
+
+
+def _check_callbacks(state: State, add_note: AddNote) -> None:
+    for callback in state.get("callbacks") or ():
+        if callback.key == "xgboost.LearningRateScheduler":
+            raise CannotRefit("a callback changed its learning rate, and callbacks are never run")
+        if callback.key not in _KNOWN_CALLBACKS:
+            add_note(
+                "callback_not_run",
+                f"The callback {quote(callback.kind)} is not run in the refits. If it changed the "
+                "training, `reproduction` is not exact.",
+            )

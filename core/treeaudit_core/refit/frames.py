@@ -1,0 +1,46 @@
+"""What a fit took from its data frames, and the file does not hold among its settings."""
+
+from itertools import pairwise
+from typing import Any
+
+from ..reading.state import State
+from .boosters import xgboost_document
+from .parts import is_sampler, parts_of
+
+
+def _was_given_frame(step: Any) -> bool:
+    if not isinstance(step, State):
+        return False
+    if inner := step.get("steps") or step.get("transformer_list"):
+        return _was_given_frame(next((s for _, s in inner if isinstance(s, State)), None))
+    if document := xgboost_document(step):
+        return bool(document["Model"]["learner"]["feature_names"])
+    if step.package == "lightgbm" and step.get("_Booster") is not None:
+        return step["_Booster"].get("pandas_categorical") is not None
+    return "feature_names_in_" in step
+
+
+def restore_frames(state: State, built: Any) -> None:
+    """Have each step of ``built`` give a data frame where the stored step gave one.
+
+    set_config(transform_output="pandas") shows only in the names that the next step recorded.
+    """
+    if state.get("_sklearn_output_config", {}).get("transform", "default") != "default":
+        built.set_output(transform="pandas")
+    if state.kind != "Pipeline":
+        return
+    pairs = zip(state["steps"], built.steps, strict=True)
+    steps = [(stored, step) for (_, stored), (_, step) in pairs if isinstance(stored, State)]
+    for (_, step), (following, _) in pairwise(steps):
+        if _was_given_frame(following) and hasattr(step, "set_output"):
+            step.set_output(transform="pandas")
+
+
+def with_whole_numbers(estimator: Any, inputs: Any) -> Any:
+    """SMOTE cuts its new rows down to the dtypes of its input, so give it those of read_csv."""
+    pipeline = next((part for part in parts_of(estimator) if hasattr(part, "steps")), None)
+    if pipeline is None or not is_sampler(pipeline.steps[0][1]) or not hasattr(inputs, "iloc"):
+        return inputs
+    floats = inputs.select_dtypes("float")
+    is_whole = ((floats % 1 == 0) & (floats.abs() < 2**53)).all()
+    return inputs.astype(dict.fromkeys(floats.columns[is_whole], "int64"))

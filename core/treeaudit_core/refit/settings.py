@@ -1,0 +1,134 @@
+"""One stored estimator's settings, as the installed library takes them."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+
+from ..errors import quote
+from ..reading.state import State
+from .allowed import BOOSTERS, CEILINGS, OVERRIDDEN, RENAMED, RESPELLED
+from .boosters import AddNote, adapt_booster
+from .refusal import CannotRefit
+
+# What "warn" stood for in imbalanced-learn 0.11 and 0.12. The defaults have changed since.
+_OLD_BALANCED_FOREST = {"sampling_strategy": "auto", "replacement": False, "bootstrap": True}
+
+
+def refit_settings(state: State, factory: type, add_note: AddNote) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    names = _parameter_names(factory)
+    for name in names:
+        if name in OVERRIDDEN:
+            settings[name] = OVERRIDDEN[name]
+        elif name != "verbose":
+            settings |= _stored(state, name)
+    if state.package in BOOSTERS:
+        adapt_booster(state, settings, add_note)
+    else:
+        _refuse_unrepeatable(state, settings)
+        _adapt(state, settings)
+        _pin_categories(state, settings, "categorical_features" in names)
+    if isinstance(settings.get("random_state"), State):
+        settings["random_state"] = None  # a generator's state is spent; the audit's seed serves
+    _check_ceilings(state, settings)
+    return settings
+
+
+def _parameter_names(factory: type) -> list[str]:
+    """XGBoost's classes pass most of theirs on to a base class."""
+    owners = factory.__mro__[:-1] if factory.__module__.startswith("xgboost") else [factory]
+    return [
+        parameter.name
+        for owner in owners
+        for parameter in list(inspect.signature(owner.__init__).parameters.values())[1:]  # type: ignore[misc]
+        if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+    ]
+
+
+def _stored(state: State, name: str) -> dict[str, Any]:
+    """A setting under today's name and spelling. Empty if the file leaves it to the default."""
+    found = {}
+    for key in (name, RENAMED.get(name, name)):
+        value = state.get(key, "deprecated")
+        if isinstance(value, str):
+            if value == "deprecated" or (value == "warn" and name != "handle_unknown"):
+                continue  # stand-ins that scikit-learn uses while a default changes
+            value = RESPELLED.get((name, value), value)
+        found = {name: value}
+        if value is not None:
+            break
+    return found
+
+
+def _check_ceilings(state: State, settings: dict[str, Any]) -> None:
+    for name in sorted(settings.keys() & CEILINGS.keys()):
+        value = settings[name]
+        if isinstance(value, dict):
+            sizes: Any = list(value.values())
+        elif name in ("cv", "thresholds") and isinstance(value, list | np.ndarray):
+            sizes = [len(value)]
+        elif isinstance(value, str):  # LightGBM takes numbers as text too
+            sizes = [int(value)] if value.isdecimal() else []
+        else:
+            sizes = (
+                np.ravel(value)
+                if isinstance(value, int | float | list | tuple | np.ndarray)
+                else []
+            )
+        if max(sizes, default=0) > CEILINGS[name]:
+            raise CannotRefit(
+                f"{state.kind} has {name}={quote(value)}, over the limit of {CEILINGS[name]:,}"
+            )
+
+
+def is_prefit(state: State) -> bool:
+    return bool(state.get("prefit")) or (isinstance(cv := state.get("cv"), str) and cv == "prefit")
+
+
+def _refuse_unrepeatable(state: State, settings: dict[str, Any]) -> None:
+    if state.get("algorithm") == "SAMME.R":
+        raise CannotRefit("this scikit-learn no longer has AdaBoost's SAMME.R algorithm")
+    if is_prefit(state):
+        raise CannotRefit(f"its {state.kind} was given a model that was already fitted")
+    if settings.get("importance_getter", "auto") != "auto" or settings.get("kw_args"):
+        raise CannotRefit(f"its {state.kind} takes a function or arguments of its own")
+    if settings.get("input", "content") != "content":
+        raise CannotRefit(f"its {state.kind} would open the files that its input names")
+
+
+def _adapt(state: State, settings: dict[str, Any]) -> None:
+    """Settings whose stored form is not the one that the installed library takes."""
+    if isinstance(settings.get("max_features"), str) and settings["max_features"] == "auto":
+        settings["max_features"] = "sqrt" if state.kind.endswith("Classifier") else None
+    if state.kind == "KBinsDiscretizer":
+        settings.setdefault("quantile_method", "linear")
+    if state.kind == "BalancedRandomForestClassifier":
+        settings |= _OLD_BALANCED_FOREST | settings
+    if state.kind == "ColumnTransformer" and "transformers_" in state:
+        _pin_columns(state, settings)
+
+
+def _pin_categories(state: State, settings: dict[str, Any], is_supported: bool) -> None:
+    """Name the columns that were categorical, since a table has no dtypes to tell them by."""
+    chosen = state.get("is_categorical_", state.get("categorical_features_"))
+    if is_supported and ("is_categorical_" in state or chosen is not None):
+        settings["categorical_features"] = chosen
+    elif state.get("is_categorical_") is not None and np.any(chosen):
+        raise CannotRefit(
+            f"its {state.kind} splits on categories, which the service's scikit-learn cannot do. "
+            "Run the service with scikit-learn 1.10, on Python 3.12 or later"
+        )
+
+
+def _pin_columns(state: State, settings: dict[str, Any]) -> None:
+    """Use the columns that were chosen in fitting, however the file says they were chosen."""
+    names = state.get("feature_names_in_")
+    fitted = {name: (step, columns) for name, step, columns in state["transformers_"]}
+    parts = []
+    for name, template, _ in state["transformers"]:
+        step, selection = fitted[name]
+        columns = [names[i] if names else i for i in state["_transformer_to_input_indices"][name]]
+        step = template if isinstance(template, str) else step
+        parts.append((name, step, columns[0] if isinstance(selection, str | int) else columns))
+    settings["transformers"] = parts
