@@ -4,9 +4,11 @@ from ...limits import Limits
 from ..training_data import TrainingData
 from .backend import Backend
 from .library import LibraryBackend
+from .single_tree import SingleTreeBackend
 
 __all__ = ["Backend", "LibraryBackend", "choose_backend"]
 
 
 def choose_backend(data: TrainingData, limits: Limits, workers: int) -> Backend:
-    return LibraryBackend(data, limits, workers)
+    is_one_tree = len(data.model.trees) == 1
+    return (SingleTreeBackend if is_one_tree else LibraryBackend)(data, limits, workers)

@@ -1,9 +1,11 @@
 """Refits by the model's own library, each in a forked process."""
 
 import multiprocessing
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -47,27 +49,46 @@ class LibraryBackend:
                 pool.shutdown(cancel_futures=True)
 
     def fit_one(self, sample: Sample) -> Model:
+        return self.read(self.fit_estimator(sample))
+
+    def fit_estimator(self, sample: Sample) -> Any:
+        """Not for several threads at once, since it seeds NumPy's global generator."""
         data, rows = self.data, sample.rows()
         inputs = data.inputs.take(rows, axis=0)
-        inputs = inputs.reset_index(drop=True) if hasattr(inputs, "iloc") else inputs
+        if hasattr(inputs, "iloc"):
+            inputs.index = range(len(rows))
         labels, weights, offsets = (
             None if column is None else column[rows]
             for column in (data.labels, data.weights, data.observations.offsets)
         )
-        seed = sample.seed if sample.reseeds else None
-        generator = np.random.get_state()  # noqa: NPY002 - what random_state=None draws from
-        np.random.seed(sample.seed ^ 0x5EED)  # noqa: NPY002
+        generator = np.random.get_state()  # noqa: NPY002
+        np.random.seed(library_seed(sample))  # noqa: NPY002
         try:
-            with quietly():
-                fitted = data.template.fit(inputs, labels, weights, offsets, seed)
-            return read_model("refit", Live(fitted), Budget(self.limits), Memo(), {})
-        except (MemoryError, LimitError):
-            raise
-        except Exception as error:  # the libraries raise many types
-            said = error.cause if isinstance(error, InputError) else str(error) or repr(error)
-            raise CannotRefit(f"a refit failed with {said.splitlines()[0][:300]!r}") from None
+            with _explaining_failure(), quietly():
+                seed = sample.seed if sample.reseeds else None
+                return data.template.fit(inputs, labels, weights, offsets, seed)
         finally:
             np.random.set_state(generator)  # noqa: NPY002
+
+    def read(self, fitted: Any) -> Model:
+        with _explaining_failure():
+            return read_model("refit", Live(fitted), Budget(self.limits), Memo(), {})
+
+
+def library_seed(sample: Sample) -> int:
+    """Seeds NumPy's global generator, from which a part with random_state=None draws."""
+    return sample.seed ^ 0x5EED
+
+
+@contextmanager
+def _explaining_failure() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, LimitError):
+        raise
+    except Exception as error:  # the libraries raise many types
+        said = error.cause if isinstance(error, InputError) else str(error) or repr(error)
+        raise CannotRefit(f"a refit failed with {said.splitlines()[0][:300]!r}") from None
 
 
 _inherited: tuple[LibraryBackend, Sequence[Sample]]

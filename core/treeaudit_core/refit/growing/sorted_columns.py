@@ -1,7 +1,7 @@
 """A table in the form that trees are grown from: each column's rows, in order of value."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,16 +37,33 @@ class SortedColumns(NamedTuple):
             matrix[self.rows[own], column] = self.values[own]
         return matrix
 
+    def sparse(self, n_rows: int) -> Any:
+        """A CSR matrix that stores no zero. No value may be missing."""
+        from scipy.sparse import csc_array
+
+        arrays = self.values, self.rows, self.starts.astype(np.int32)
+        matrix = csc_array(arrays, (n_rows, len(self.rest))).tocsr()
+        matrix.eliminate_zeros()
+        return matrix
+
 
 def sort_columns(columns: Iterable[Array]) -> SortedColumns:
     """Sort columns of finite numbers and NaN, such as those of ``matrix.T``."""
     return SortedColumns.join([sort_column(column) for column in columns])
 
 
-def sort_column(column: Array) -> SortedColumns:
+def sort_column(column: Array, guess: Ints | None = None) -> SortedColumns:
+    """``guess`` is every row, as int32. The nearer it is to their order, the less work is left."""
     values = np.ascontiguousarray(column, np.float32)
-    missing = np.isnan(values)
-    is_sparse = not missing.any() and 2 * np.count_nonzero(values) <= len(values)
-    rows = np.flatnonzero(values if is_sparse else ~missing).astype(np.int32)
-    rows = rows[np.argsort(values[rows])]
-    return SortedColumns.of_column(rows, values[rows], 0.0 if is_sparse else np.nan)
+    n_present = np.count_nonzero(values == values)
+    listed = values != 0
+    if n_present == len(values) and 2 * np.count_nonzero(listed) <= len(values):
+        rows = listed.nonzero()[0].astype(np.int32)
+        rows = rows.take(values.take(rows).argsort())
+        return SortedColumns.of_column(rows, values.take(rows), 0.0)
+    if guess is None:
+        rows = values.argsort().astype(np.int32)
+    else:
+        rows = guess.take(values.take(guess).argsort(kind="stable"))  # quick on sorted runs
+    rows = rows[:n_present]  # NaN comes last
+    return SortedColumns.of_column(rows, values.take(rows), np.nan)
