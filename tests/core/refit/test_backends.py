@@ -30,7 +30,7 @@ from treeaudit_core.reading.observations import Observations
 from treeaudit_core.reading.state import Live
 from treeaudit_core.reading.tables import Table, Text
 from treeaudit_core.refit import CannotRefit, TrainingData, template_of
-from treeaudit_core.refit.backends import LibraryBackend, choose_backend, single_tree, tree_fits
+from treeaudit_core.refit.backends import LibraryBackend, ahead, choose_backend, tree_fits
 from treeaudit_core.refit.preprocessing import learning
 from treeaudit_core.refit.resamples import population_of
 from treeaudit_core.refit.samples import WholeTable, bootstrap
@@ -171,7 +171,7 @@ def numbers():
 
 
 def test_threads_give_the_same_refits_in_the_same_order(numbers, monkeypatch):
-    monkeypatch.setattr(single_tree, "_FEWEST_CELLS_FOR_THREADS", 0)
+    monkeypatch.setattr(ahead, "_FEWEST_CELLS", 0)
     model = make_pipeline(StandardScaler(), DecisionTreeClassifier(max_depth=5))
     assert compare(training_data(model, *numbers), workers=2, count=40)[0] == "presorted"
 

@@ -1,26 +1,16 @@
 """Refits of one tree by the grower, on steps fitted without the library's overhead."""
 
-from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from itertools import islice
-from typing import TypeVar
+from collections.abc import Generator, Iterator, Sequence
 
 from ...limits import Limits
 from ...model.model import Model
 from ..preprocessing import FastSteps, NotCovered
 from ..samples import Sample, WholeTable
 from ..training_data import TrainingData
+from .ahead import fitting_ahead
 from .library import LibraryBackend
 from .sameness import same_models
 from .tree_fits import Refit, TreeFits, require_covered
-
-T = TypeVar("T")
-
-# Below this many cells a refit is mostly Python, and threads only take turns.
-_FEWEST_CELLS_FOR_THREADS = 40_000
-_AHEAD = 8  # refits under way for each thread
 
 
 class SingleTreeBackend:
@@ -72,7 +62,7 @@ class SingleTreeBackend:
         _require_same(fits.fit(whole), model)
         if not others:
             return
-        with self._fitting(fits.fit, others[1:]) as refits:
+        with fitting_ahead(fits.fit, others[1:], self._data, self._workers) as refits:
             yield (model := self._library.fit_one(others[0]))
             first = fits.fit(others[0])
             is_tried = first is not None and _require_same(first, model).is_grown
@@ -81,29 +71,6 @@ class SingleTreeBackend:
                     is_tried = _require_same(refit, self._library.fit_one(sample)).is_grown
                 self._n_left += not (refit and refit.is_grown)
                 yield refit.model if refit else self._library.fit_one(sample)
-
-    @contextmanager
-    def _fitting(
-        self, fit: Callable[[Sample], T], samples: Sequence[Sample]
-    ) -> Iterator[Iterator[T]]:
-        """The results in order. Threads start at once, and run only a little ahead."""
-        cells = self._data.table.n_rows * len(self._data.model.columns)
-        if self._workers < 2 or cells < _FEWEST_CELLS_FOR_THREADS:
-            yield map(fit, samples)
-            return
-        pool = ThreadPoolExecutor(self._workers)
-        futures = (pool.submit(fit, sample) for sample in samples)
-        waiting = deque(islice(futures, _AHEAD * self._workers))
-
-        def results() -> Iterator[T]:
-            while waiting:
-                waiting.extend(islice(futures, 1))
-                yield waiting.popleft().result()
-
-        try:
-            yield results()
-        finally:
-            pool.shutdown(cancel_futures=True)
 
 
 def _require_same(ours: Refit | None, theirs: Model) -> Refit:
