@@ -42,14 +42,14 @@ def as_csv(X):
     return buffer.getvalue()
 
 
-def credit():
-    """A made-up table in the shape of German credit: 1,000 rows, 7 numbers and 13 categories."""
+def credit(size=1000):
+    """A made-up table in the shape of German credit: 7 numbers and 13 categories."""
     rng = np.random.default_rng(0)
-    X = pd.DataFrame({f"number_{i}": rng.integers(1, 10 ** (1 + i % 4), 1000) for i in range(7)})
+    X = pd.DataFrame({f"number_{i}": rng.integers(1, 10 ** (1 + i % 4), size) for i in range(7)})
     for i in range(13):
-        X[f"category_{i}"] = rng.choice([f"level {k}" for k in range(2 + i % 6)], 1000)
+        X[f"category_{i}"] = rng.choice([f"level {k}" for k in range(2 + i % 6)], size)
     risk = X["number_1"] / 40 + X["number_3"] / 8000 + (X["category_2"] == "level 0") * 1.5
-    y = np.where(risk + rng.normal(0, 1, 1000) > 3, "bad", "good")
+    y = np.where(risk + rng.normal(0, 1, size) > 3, "bad", "good")
     prepare = make_column_transformer(
         (StandardScaler(), list(X.columns[:7])),
         (OneHotEncoder(handle_unknown="ignore"), list(X.columns[7:])),
