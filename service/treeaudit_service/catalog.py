@@ -4,7 +4,7 @@ An analysis's inputs and options are declared in core. Its entry here adds what 
 needs to know. The API process imports this module, so it must not import a numerical library.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, Literal
@@ -15,12 +15,12 @@ from treeaudit_core.analyses.complexity import COMPLEXITY
 from treeaudit_core.analyses.explanations import EXPLANATIONS
 from treeaudit_core.analyses.stability import STABILITY
 from treeaudit_core.options import Holds, Resources
-from treeaudit_core.reports.verdict import Verdict
+from treeaudit_core.reports.verdict import BatchVerdict, Verdict
 
 from .declarations import Input, Option, inputs_of, options_of
 from .json_pieces import json_line
 from .problems import Problem
-from .rendering import text
+from .rendering import spreadsheet, text
 from .rendering.html import page
 
 Format = Literal["json", "html", "text", "csv", "skops"]
@@ -34,8 +34,8 @@ class Entry(Generic[InputsT, OptionsT, ReportT]):
     """One for each text format but JSON, which every report has. A long text comes in pieces."""
     long_with: str | None = None
     """The input that makes it take long, which sends a request to the long lane."""
-    verdicts: Callable[[ReportT], Sequence[Verdict | None]] | None = None
-    """Where its report holds verdicts. They decide `enforce` and the command's exit code."""
+    verdict: Callable[[ReportT], Verdict | BatchVerdict | None] | None = None
+    """Where its report holds the verdict that decides `enforce` and the command's exit code."""
     recommended: Callable[[ReportT], int | None] | None = None
     """For an analysis that attaches a model for each candidate, named by the candidate's number:
     the one that `format=skops` gives unless `candidate` says otherwise."""
@@ -56,7 +56,7 @@ class Entry(Generic[InputsT, OptionsT, ReportT]):
     def policy_part(self) -> str | None:
         """The part that `enforce` needs, or None if there is no verdict to enforce."""
         parts = [one.part for one in self.inputs if one.holds is Holds.POLICY]
-        return parts[0] if parts and self.verdicts else None
+        return parts[0] if parts and self.verdict else None
 
     @property
     def formats(self) -> tuple[Format, ...]:
@@ -71,13 +71,15 @@ class Entry(Generic[InputsT, OptionsT, ReportT]):
             checked(analysis.inputs, inputs), checked(analysis.options, options), resources
         )
 
-    def verdicts_of(self, report: ReportT) -> list[Verdict]:
-        return [verdict for verdict in self.verdicts(report) if verdict] if self.verdicts else []
-
     def status(self, report: ReportT) -> VerdictStatus | None:
-        """The worst of the report's verdicts."""
-        statuses = [verdict["status"] for verdict in self.verdicts_of(report)]
-        return max(statuses, key=("pass", "warn", "fail").index, default=None)
+        verdict = self.verdict(report) if self.verdict else None
+        return verdict["status"] if verdict else None
+
+    def why_failed(self, report: ReportT) -> str:
+        verdict = self.verdict(report) if self.verdict else None
+        assert verdict is not None
+        failed = [check["message"] for check in verdict["checks"] if check["result"] == "fail"]
+        return " ".join(dict.fromkeys([str(verdict.get("message", "")), *failed])).strip()
 
     def render(
         self, outcome: Outcome[ReportT], format: Format, candidate: int | None = None
@@ -112,14 +114,21 @@ class Entry(Generic[InputsT, OptionsT, ReportT]):
 # Each entry is checked against its own types where it is written. Together they share none.
 AnyEntry = Entry[Any, Any, Any]
 
-_complexity = Entry(COMPLEXITY, {"html": page("complexity.html"), "text": text.complexity})
+_complexity = Entry(
+    COMPLEXITY,
+    {"html": page("complexity.html"), "text": text.complexity, "csv": spreadsheet.complexity},
+    verdict=lambda report: report["verdict"],
+)
 _stability = Entry(STABILITY, {"html": page("stability.html"), "text": text.stability})
-_explanations = Entry(EXPLANATIONS, {"html": page("explanations.html"), "text": text.explanations})
+_explanations = Entry(
+    EXPLANATIONS,
+    {"html": page("explanations.html"), "text": text.explanations, "csv": spreadsheet.explanations},
+)
 _audit = Entry(
     AUDIT,
     {"html": page("audit.html"), "text": text.audit},
     long_with="training",
-    verdicts=lambda report: [report["verdict"]],
+    verdict=lambda report: report["verdict"],
 )
 
 _ENTRIES: list[AnyEntry] = [_audit, _complexity, _stability, _explanations]

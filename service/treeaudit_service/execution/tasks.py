@@ -112,9 +112,8 @@ def _answer(
     entry, report = task.entry, outcome.report
     status = entry.status(report)
     if task.enforce and status == "fail" and task.format == "json":
-        checks = [check for verdict in entry.verdicts_of(report) for check in verdict["checks"]]
-        failed = dict.fromkeys(check["message"] for check in checks if check["result"] == "fail")
-        outcome = Outcome(Problem(409, "policy_failed", " ".join(failed)).body() | report)
+        problem = Problem(409, "policy_failed", entry.why_failed(report))
+        outcome = Outcome(problem.body() | report)
     pieces = entry.render(outcome, task.format, task.candidate)
     channel.write(_limited(pieces, settings.max_response_bytes))
     return status

@@ -52,5 +52,5 @@ def compile_all_kernels() -> None:
         HistGradientBoostingClassifier(max_iter=2, categorical_features=[1]),
     ):
         model = _fitted(estimator)
-        treeaudit_core.explanations(model, _ROWS)
+        treeaudit_core.explanations(model, _ROWS, reasons=2)
         treeaudit_core.audit(model, training=_ROWS, champion=_saved(), n_refits=3)

@@ -1,13 +1,13 @@
 """What FastAPI cannot infer for the OpenAPI schema, since routes handle bodies themselves."""
 
-import operator
 import types
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import cache
 from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
+from pydantic import TypeAdapter
 
 from ..catalog import CATALOG, AnyEntry
 from ..declarations import Input
@@ -49,11 +49,18 @@ _EXAMPLE_MODEL = {
     "fingerprint": "41d0…",
     "task": "classification",
     "estimator": "DecisionTreeClassifier",
+    "inner_estimator": "DecisionTreeClassifier",
+    "settings": {"max_depth": 2, "min_samples_leaf": 1},
     "written_by": {"sklearn": "1.9.1", "skops": "0.16.0"},
     "n_trees": 1,
     "feature_names": ["age", "income"],
     "complexity": _EXAMPLE_TREE,
-    "totals": {"number_of_features": 2, "number_of_rules": 3},
+    "totals": {
+        "number_of_features": 2,
+        "number_of_rules": 3,
+        "greatest_depth": 2,
+        "tests_per_row": 1.6,
+    },
     "trees": [{**_EXAMPLE_TREE, "split_features": {"age": 1, "income": 1}}],
 }
 _EXAMPLE_CONDITION = {
@@ -65,7 +72,13 @@ _EXAMPLE_CONDITION = {
     "text": "income ≤ 42,000",
 }
 _EXAMPLES: dict[str, Json] = {
-    "ComplexityReport": {"max_depth": 3, "models": [_EXAMPLE_MODEL], "errors": [], "notes": []},
+    "ComplexityReport": {
+        "verdict": None,
+        "max_depth": 3,
+        "models": [_EXAMPLE_MODEL | {"verdict": None}],
+        "errors": [],
+        "notes": [],
+    },
     "ModelReport": _EXAMPLE_MODEL,
     "ExplanationStability": {
         "jaccard_mean": 0.41,
@@ -81,25 +94,33 @@ _EXAMPLES: dict[str, Json] = {
         "trees": [{"leaf": 1, "path": ["income"], "conditions": [_EXAMPLE_CONDITION]}],
     },
     "CheckResult": {
+        "id": "readable",
+        "description": "A reviewer can read every rule.",
         "metric": "model.complexity.number_of_rules",
         "value": 40,
         "min": None,
         "max": 32,
         "severity": "fail",
         "result": "fail",
+        "needs": [],
         "message": "model.complexity.number_of_rules is 40, above the maximum of 32.",
     },
 }
+_REFERENCE = "#/components/schemas/{model}"
 _FILE = {"type": "string", "format": "binary"}
 
 
+def _any_of(bodies: Sequence[type]) -> Json:
+    """By name. Given the types, FastAPI would build their validators at each start, for nothing."""
+    references = [{"$ref": _REFERENCE.format(model=body.__name__)} for body in bodies]
+    return {"schema": references[0] if len(references) == 1 else {"anyOf": references}}
+
+
 def problems(*statuses: int) -> Responses:
+    examples = {status: Problem(status, *_PROBLEMS[status]).body() for status in statuses}
     return {
-        status: {
-            "model": ProblemDetails,
-            "content": {MEDIA_TYPE: {"example": Problem(status, *_PROBLEMS[status]).body()}},
-        }
-        for status in statuses
+        status: {"content": {MEDIA_TYPE: _any_of([ProblemDetails]) | {"example": example}}}
+        for status, example in examples.items()
     }
 
 
@@ -132,14 +153,14 @@ def _conflicts(entries: Sequence[AnyEntry], *other_causes: str) -> Responses:
         bodies += [_failed(entry.name) for entry in enforcing]
     if not causes:
         return {}
-    content = {MEDIA_TYPE: {}, **_other_formats(enforcing)}
-    model = reduce(operator.or_, bodies)
-    return {409: {"model": model, "description": " Or: ".join(causes), "content": content}}
+    content = {MEDIA_TYPE: _any_of(bodies), **_other_formats(enforcing)}
+    return {409: {"description": " Or: ".join(causes), "content": content}}
 
 
 def _reports(entries: Sequence[AnyEntry]) -> Responses:
-    model = reduce(operator.or_, [entry.analysis.report for entry in entries])
-    return {200: {"model": model, "description": "The report.", "content": _other_formats(entries)}}
+    as_json = _any_of([entry.analysis.report for entry in entries])
+    content = {MEDIA_TYPES["json"]: as_json, **_other_formats(entries)}
+    return {200: {"description": "The report.", "content": content}}
 
 
 def report_responses(entry: AnyEntry, *more: int) -> Responses:
@@ -184,11 +205,22 @@ def upload_of(inputs: Sequence[Input]) -> Json:
     return job_headers() | {"requestBody": {"required": True, "content": content}}
 
 
+def _report_schemas() -> Json:
+    bodies = [ProblemDetails, *(entry.analysis.report for entry in CATALOG.values())]
+    bodies += [_failed(entry.name) for entry in CATALOG.values() if entry.policy_part]
+    _, schema = TypeAdapter.json_schemas(
+        [(body, "serialization", TypeAdapter(body)) for body in bodies], ref_template=_REFERENCE
+    )
+    definitions: Json = schema["$defs"]
+    return definitions
+
+
 def build_schema(app: FastAPI) -> Json:
     schema = get_openapi(
         title=app.title, version=app.version, description=app.description, routes=app.routes
     )
     components = schema["components"]
+    components["schemas"] = dict(sorted((components["schemas"] | _report_schemas()).items()))
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for name, example in _EXAMPLES.items():
         components["schemas"][name]["examples"] = [example]
@@ -196,8 +228,4 @@ def build_schema(app: FastAPI) -> Json:
         for operation in operations.values():
             if path not in _OPEN:  # a key is needed only if the service has keys
                 operation["security"] = [{"key": []}, {}]
-            for response in operation["responses"].values():
-                content = response.get("content", {})
-                if MEDIA_TYPE in content and "application/json" in content:
-                    content[MEDIA_TYPE] = content[MEDIA_TYPE] | content.pop("application/json")
     return schema
