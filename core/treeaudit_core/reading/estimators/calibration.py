@@ -10,6 +10,7 @@ from ...model.model import Prediction, Predictor
 from ...model.trees import Trees
 from ..state import State
 from ..steps import StepInput
+from . import ubjson
 from .additive import Additive
 from .ensemble import Ensemble, combined, ensemble_of, from_probabilities, sigmoid
 from .parsed import ParsedEstimator, classes_of, read_estimator, reads, unreproducible
@@ -107,6 +108,17 @@ def _calibrator(state: State) -> Sigmoid | Isotonic | None:
     return Isotonic(state.floats("X_thresholds_", size), state.floats("y_thresholds_", size))
 
 
+def _with_exact_start(model: ParsedEstimator) -> ParsedEstimator:
+    """NumPy's float32 logarithm can be one bit off XGBoost's, which an isotonic step shows."""
+    booster, inner = model.predictor, model.inner
+    if not (isinstance(booster, Additive) and booster.link == "sigmoid" and inner):
+        return model
+    learner = ubjson.parse(inner["_Booster"]["handle"])["Model"]["learner"]
+    prior = np.array([learner["learner_model_param"]["base_score"].strip("[]")], np.float32)
+    start = -np.log(1 / prior - 1, dtype=np.float64).astype(np.float32)
+    return replace(model, predictor=replace(booster, start=start))
+
+
 def _scale(state: State, model: ParsedEstimator) -> Scale:
     if state.version >= (1, 10):
         return "logits" if state["method"] == "sigmoid" else "probabilities"
@@ -121,12 +133,14 @@ def _calibrated(
     state: State, parts: list[ParsedEstimator], folds: list[State], incoming: StepInput
 ) -> ParsedEstimator:
     classes, predictor = classes_of(state["classes_"]), None
-    ensemble = ensemble_of(parts, classes[0])
     calibrators = [[_calibrator(one) for one in fold["calibrators"]] for fold in folds]
     known = tuple(tuple(filter(None, fold)) for fold in calibrators)
     libraries = incoming.context.versions
     is_steep = "xgboost" in libraries and state["method"] == "isotonic"
     has_lightgbm, scale = "lightgbm" in libraries, _scale(state, parts[0])
+    if is_steep:
+        parts = [_with_exact_start(part) if _is_xgboost(part.predictor) else part for part in parts]
+    ensemble = ensemble_of(parts, classes[0])
     is_nested = not isinstance(parts[0].predictor, Additive)
     if any(None in fold for fold in calibrators):
         unreproducible(incoming, "only sigmoid and isotonic calibration are reproduced")
