@@ -10,7 +10,7 @@ from ...arrays import Floats, Ints
 from ...model.model import Model
 from ...predict.routing import Routed
 from ...reports.common import Note, note
-from .scores import Linked, Scope, Score, Unexplained, score_of
+from .scores import Link, Scope, Score, Unexplained, score_of
 from .sources import Sources
 from .treeshap import TreeShap
 
@@ -83,18 +83,16 @@ class Explainer:
     def _explain(self, score: Score, matrix: Floats, slots: Ints) -> Contributions:
         base, values, tolerance = self._shapley(score, matrix, slots)
         for member in score.linked:
-            margin, own, rounding = self._shapley(member, matrix, slots)
-            # The link's mean slope between the base margin and the row's, or its slope at the base.
-            change = own.sum(axis=0)
-            change[np.abs(change) < 1e-7] = 1e-7
-            at_base = member.link(margin)
-            values += member.weight * (member.link(margin + change) - at_base) / change * own
-            base += member.weight * at_base
-            tolerance += rounding * abs(member.weight)
+            own = _through_link(
+                member.link, [self._shapley(m, matrix, slots) for m in member.margins]
+            )
+            base += member.weight * own.base_values
+            values += member.weight * own.values
+            tolerance += abs(member.weight) * own.tolerance
         values[np.abs(values) <= tolerance] = 0
         return Contributions(base, values, tolerance)
 
-    def _shapley(self, score: Score | Linked, matrix: Floats, slots: Ints) -> Contributions:
+    def _shapley(self, score: Score, matrix: Floats, slots: Ints) -> Contributions:
         trees, size = self.model.trees, matrix.shape[1]
         leaves = np.zeros(trees.n_nodes)
         leaves[score.nodes] = np.where(trees.feature[score.nodes] < 0, score.values, 0)
@@ -113,3 +111,21 @@ class Explainer:
         most = np.maximum.reduceat(np.abs(leaves), trees.starts[:-1]).sum()
         base = np.full(size, score.start + self._shap.expected(leaves))
         return Contributions(base, values, _ROUNDING * float(most))
+
+
+def _through_link(link: Link, margins: list[Contributions]) -> Contributions:
+    """Each margin's contributions, times the link's mean slope from the base to the row.
+
+    Several margins are moved one after another, in both orders, and the two results averaged.
+    """
+    start = np.column_stack([margin.base_values for margin in margins])
+    values = np.zeros_like(margins[0].values)
+    for order in (range(len(margins)), reversed(range(len(margins)))):
+        point = start.copy()
+        for index in order:
+            change = margins[index].values.sum(axis=0)
+            change[np.abs(change) < 1e-7] = 1e-7  # which gives the slope at that point
+            before = link(point)[:, 0]
+            point[:, index] += change
+            values += (link(point)[:, 0] - before) / change / 2 * margins[index].values
+    return Contributions(link(start)[:, 0], values, sum(margin.tolerance for margin in margins))
