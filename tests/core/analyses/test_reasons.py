@@ -174,3 +174,10 @@ def test_a_report_that_would_be_too_large_to_write_is_refused():
     limits = Limits(max_response_bytes=100_000)
     assert "max_response_bytes" in refusal(explanations, FOREST, X, limits=limits).detail
     assert len(explanations(FOREST, X, limit=10, limits=limits)["rows"]) == 10
+
+
+def test_short_conditions_list_the_few_categories_that_do_not_pass():
+    shops = pd.DataFrame({"shop": list("abcde")})
+    model = make_pipeline(OneHotEncoder(), DecisionTreeClassifier()).fit(shops, [0, 1, 1, 1, 1])
+    (row,) = explanations(model, shops[-1:], short_conditions=True)["rows"]
+    assert row["trees"][0]["conditions"][0]["excluded_categories"] == ["a"]

@@ -35,6 +35,8 @@ class ExplanationsOptions(RowOptions):
     """Repeatable. Explain only the rows that have these values in `id_column`."""
     target: ColumnName = None
     """A label column to set aside, for a model that was fitted without column names."""
+    short_conditions: bool = False
+    """List the categories that do not pass a condition, where they are fewer than those that do."""
     output_index: Count = 0
     """For a model with several outputs: the one that reasons are for."""
     offset: Count = 0

@@ -39,7 +39,7 @@ def tree_paths(
     for tree, own in zip(chosen, map(np.unique, reached), strict=True):
         ids.update(zip(own.tolist(), trees.library_ids(tree, own).tolist(), strict=True))
     leaves = np.array(list(ids), np.int64)
-    conditions = Conditions(model, leaves)
+    conditions = Conditions(model, leaves, options.short_conditions)
     paths: dict[int, TreePath] = {
         path.leaf: {"leaf": ids[path.leaf], "path": path.features, "conditions": path.conditions}
         for path in conditions.paths(set(trees.starts[chosen].tolist()))
@@ -58,4 +58,5 @@ def _check_size(paths: dict[int, TreePath], reached: Ints, budget: Budget) -> No
     """Rows share their entries in memory, but the written report repeats them."""
     leaves, counts = np.unique(reached, return_counts=True)
     sizes = [len(to_json(paths[leaf])) for leaf in leaves.tolist()]
-    budget.check("max_response_bytes", int(counts @ sizes), FEWER_PATHS)
+    fix = "Set `short_conditions` if a column has many categories. " + FEWER_PATHS
+    budget.check("max_response_bytes", int(counts @ sizes), fix)
