@@ -128,8 +128,8 @@ def _stored_labels(column: dict[str, Any], version: tuple[int, ...]) -> list[Lab
     if "offsets" not in column:
         bits = _UNSIGNED.get(column["type"])  # which are written as signed
         return [value % 2**bits if bits else value for value in values.tolist()]
-    # Before 3.3, XGBoost counts characters where it means bytes, and so cuts other names short.
-    text, encoding = values.astype(np.uint8).tobytes(), "utf-8" if version >= (3, 3) else "ascii"
+    # Before 3.4, XGBoost counts characters where it means bytes, and so cuts other names short.
+    text, encoding = values.astype(np.uint8).tobytes(), "utf-8" if version >= (3, 4) else "ascii"
     return [text[start:stop].decode(encoding) for start, stop in pairwise(column["offsets"])]
 
 
@@ -146,7 +146,7 @@ def _features(booster: _Booster, wrapper: _Wrapper, incoming: StepInput) -> list
         try:
             labels = _stored_labels(stored[column], booster.version) if stored else []
         except UnicodeDecodeError:
-            why = "XGBoost before 3.3 cuts category names short unless they are ASCII"
+            why = "XGBoost before 3.4 cuts category names short unless they are ASCII"
             return blocked(incoming, features, wrapper.kind, f"{why} (refit with a later one)")
         if labels:
             codes = tuple(map(float, range(len(labels))))
@@ -185,9 +185,9 @@ def _start(booster: _Booster, link: str) -> Array:
 def _rates(booster: _Booster) -> Array | None:
     """Each tree's weight, which only dropout makes other than 1. None if they are not stored."""
     outer, model = booster.learner["gradient_booster"], booster.model
-    if outer["name"] == "dart":
+    if outer["name"] == "dart" or "weight_drop" in outer:  # 3.3 makes dropout a setting of gbtree
         rates = outer["weight_drop"]
-    elif "weight_drop" in model:  # from 3.3, dropout is a setting of gbtree
+    elif "weight_drop" in model:  # where 3.4 keeps it
         rates = model["weight_drop"]
     elif any(float(booster.dropout.get(name, 0)) for name in ("rate_drop", "one_drop")):
         return None

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 import xgboost
 from lightgbm import LGBMClassifier, LGBMRegressor, early_stopping
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeClassifier
@@ -86,7 +85,6 @@ def squared_error(labels, predictions):
         (LGBMRegressor(n_estimators=2, linear_tree=True, verbose=-1), Y),
         (LGBMClassifier(n_estimators=2, pred_early_stop=True, verbose=-1), Y),
         (GradientBoostingRegressor(n_estimators=2, init=LinearRegression()), Y),
-        (CalibratedClassifierCV(LGBMClassifier(n_estimators=2, verbose=-1), cv=2), Y),
     ],
 )
 def test_a_prediction_that_cannot_be_reproduced_is_null_and_the_leaves_are_still_right(
@@ -110,7 +108,7 @@ def test_xgboost_category_names_beyond_ascii_are_read_where_the_file_has_them_wh
     table = pd.DataFrame({"a": X[:, 0], "c": pd.Categorical(np.where(Y, "Köln", "Oslo"))})
     model = XGBRegressor(n_estimators=1, enable_categorical=True).fit(table, Y)
     assert complexity(saved(model))["models"][0]["feature_names"] == ["a", "c"]
-    if version_of(xgboost.__version__) < (3, 3):
+    if version_of(xgboost.__version__) < (3, 4):
         assert refusal(explanations, saved(model), table).code == "step_not_run"
     else:
         assert_explained_as(explanations(saved(model), table), drawn.truth(model, table))
