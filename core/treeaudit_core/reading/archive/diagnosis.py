@@ -5,9 +5,6 @@ import re
 from ...errors import InputError, quote
 
 _SAVE = 'Save the model with skops.io.dump(model, "model.skops") and send that file.'
-_CURL = (
-    "With curl, put @ before the file name: -F models=@model.skops, or --data-binary @model.skops."
-)
 
 
 def pickle_refusal() -> InputError:
@@ -22,7 +19,7 @@ def pickle_refusal() -> InputError:
 def diagnose(data: bytes | memoryview) -> InputError:
     head = bytes(data[:256])
     if not head:
-        return InputError("empty_file", f"The file is empty. {_CURL}")
+        return InputError("empty_file", "The file is empty.")
     if head.startswith(b"version https://git-lfs"):
         return InputError(
             "lfs_pointer",
@@ -46,7 +43,7 @@ def diagnose(data: bytes | memoryview) -> InputError:
         )
     if len(data) < 256 and re.fullmatch(rb"[^\x00-\x1f]+\.[a-zA-Z]{2,6}", head):
         name = quote(head.decode(errors="replace"))
-        return InputError("file_name_sent", f"Only the name {name} arrived, not the file. {_CURL}")
+        return InputError("file_name_sent", f"Only the name {name} arrived, not the file.")
     if head.lstrip().lower().startswith((b"<!doctype", b"<html")):
         return InputError(
             "not_a_model",

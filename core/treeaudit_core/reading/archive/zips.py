@@ -30,7 +30,7 @@ class Zip:
                 "truncated_archive",
                 f"The file starts as a zip archive, but its directory is missing or broken after "
                 f"{len(data):,} bytes. The download or copy was probably cut off: fetch it again. "
-                "With curl, send it with --data-binary or -F, since -d alters binary files.",
+                "Sending it as text also breaks it.",
             ) from None
         if repeated:  # readers differ on which one counts, so a report could describe the other
             raise damaged("The archive has two members of the same name", "damaged_archive")
