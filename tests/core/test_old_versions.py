@@ -2,13 +2,21 @@
 
 import json
 
+import pandas as pd
 import pytest
+import sklearn
+from sklearn.base import clone
 
+from tests.fixtures.make_corpus import N_PATHS, make_cases
 from tests.support.oracles import assert_explained_as
+from tests.support.refits import assert_refitted_as
 from tests.support.samples import corpus, notes
-from treeaudit_core import File, audit, complexity, explanations, stability
+from treeaudit_core import File, complexity, explanations, stability
 
-VERSIONS = [f"1.{minor}" for minor in range(1, 10)]
+VERSIONS = [f"1.{minor}" for minor in range(1, 11)]
+SEEDS = dict(zip(VERSIONS, [1, 0, 0, 2, 0, 3, 0, 4, 0, 5], strict=True))  # of their made-up data
+SHAPE = ["depth_variance", "number_of_features", "number_of_rules", "split_features"]
+WEIGHTED = ["weighted_average_depth", "weighted_average_explanation_size", "weighted_gini"]
 
 
 def cases(suffix):
@@ -31,16 +39,18 @@ def test_metrics_paths_and_predictions_are_the_writers_own(version, case):
     assert report["estimator"] == expected["estimator"]
     assert report["feature_names"] == expected["feature_names"]
     explained = explanations(model(version, case), corpus(version)[expected["rows"]])
+    has_shape_only = case in ("xgboost", "lightgbm")
     for index, (tree, truth) in enumerate(zip(report["trees"], expected["trees"], strict=True)):
-        for metric in tree.keys() & truth.keys():
+        for metric in SHAPE if has_shape_only else SHAPE + WEIGHTED:
             assert tree[metric] == pytest.approx(truth[metric], abs=1e-9), metric
-        for row, path in zip(explained["rows"], truth.get("paths", ()), strict=False):
-            assert row["trees"][index]["path"] == [report["feature_names"][f] for f in path]
+        if not has_shape_only:
+            paths = [[expected["feature_names"][f] for f in path] for path in truth["paths"]]
+            assert [row["trees"][index]["path"] for row in explained["rows"][:N_PATHS]] == paths
     assert_explained_as(explained, expected | {"leaves": [t["leaves"] for t in expected["trees"]]})
 
 
-@pytest.mark.parametrize(("version", "case"), [c for c in cases(".csv") if "drawn" in c[1]])
-def test_drawn_pipelines_route_and_predict_as_their_writer_did(version, case):
+@pytest.mark.parametrize(("version", "case"), [c for c in cases(".csv") if "rows_" not in c[1]])
+def test_drawn_pipelines_and_native_categories_route_and_predict_as_their_writer_did(version, case):
     expected = json.loads(corpus(version)[f"{case}.json"])
     assert_explained_as(
         explanations(model(version, case), corpus(version)[f"{case}.csv"]), expected
@@ -72,13 +82,10 @@ def test_a_tree_from_before_missing_values_refuses_those_rows():
     "case", ["pipeline_columns", "bagging", "boosting_multiclass", "calibrated"]
 )
 def test_settings_of_any_age_can_be_refitted(version, case):
-    expected = json.loads(corpus(version)[f"{case}.expected.json"])
-    header, *lines = corpus(version)[expected["rows"]].decode().splitlines()
-    labels = range(len(expected["probabilities"][0]))
-    rows = [f"{line},{labels[i % len(labels)]}" for i, line in enumerate(lines)]
-    training = "\n".join([f"{header},y", *rows]).encode()
-    report = audit(model(version, case), training=training, target="y", n_refits=2)
-    assert report["stability"]["n_refits"] == 2
-    assert ("refit_other_version" in notes(report)) == (
-        expected["writer"]["sklearn"] != report["provenance"]["versions"]["scikit-learn"]
-    )
+    seed = SEEDS[version]
+    (original,) = (one for one in make_cases(seed)[0] if one.name == case)
+    X, y = pd.DataFrame(original.data.train, columns=original.data.columns), original.y
+    expected = clone(original.model).fit(original.data.train, y)
+    report = assert_refitted_as(expected, model(version, case), X, y)
+    writer = json.loads(corpus(version)[f"{case}.expected.json"])["writer"]["sklearn"]
+    assert ("refit_other_version" in notes(report)) == (writer != sklearn.__version__)
