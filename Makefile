@@ -3,14 +3,26 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 HOST ?= 127.0.0.1
 PORT ?= 8000
+NEWEST_PYTHON ?= python3.13
 
-.PHONY: run test examples lint format openapi test-system bench bench-scaling bench-load fuzz soak
+# Installs into the environment $(1): with pip, or with uv if UV names it.
+install = $(if $(UV),$(UV) pip install --compile-bytecode --python $(1),$(1)/bin/pip install) -q
+
+.PHONY: run test test-newest examples lint format openapi test-system bench bench-scaling bench-load fuzz soak
 
 run: $(VENV)/.run
 	$(BIN)/treeaudit serve --host $(HOST) --port $(PORT)
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+# The upgrade lifts what the test tools hold back: imbalanced-learn's sklearn-compat asks for
+# scikit-learn before 1.10, though it works with 1.10.
+test-newest:
+	$(MAKE) PYTHON=$(NEWEST_PYTHON) VENV=.venv-newest .venv-newest/.dev
+	$(call install,.venv-newest) --upgrade -e '.[boosters,cluster]'
+	.venv-newest/bin/python .ci/require_newest.py
+	$(MAKE) VENV=.venv-newest test
 
 examples: $(VENV)/.run
 	$(BIN)/python examples/make_examples.py
@@ -32,8 +44,12 @@ openapi: $(VENV)/.run
 test-system: $(VENV)/.dev .venv-mlflow/.installed
 	$(BIN)/pytest -q -m system
 
-bench: $(VENV)/.dev
+bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.startup
+	$(BIN)/python -m benchmarks.reasons
+	$(BIN)/python -m benchmarks.refits
+	$(BIN)/python -m benchmarks.stabilize
 
 bench-scaling: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.scaling
@@ -51,15 +67,19 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.run: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e .
+	$(call install,$(VENV)) -e .
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e '.[dev]'
+	$(call install,$(VENV)) -e '.[dev]'
 	touch $@ $(VENV)/.run
+
+$(VENV)/.bench: $(VENV)/.dev
+	$(call install,$(VENV)) -e '.[bench]'
+	touch $@
 
 # MLflow pins many packages, so its server gets an environment of its own.
 .venv-mlflow/.installed:
 	$(PYTHON) -m venv .venv-mlflow
-	.venv-mlflow/bin/pip install -q 'mlflow==3.18.*' 'scikit-learn==1.9.*' 'skops==0.16.*'
+	$(call install,.venv-mlflow) 'mlflow==3.18.*' 'scikit-learn==1.9.*' 'skops==0.16.*'
 	touch $@
