@@ -20,11 +20,12 @@ _BY_MODULE = {
     "OrdinalEncoder TargetEncoder KBinsDiscretizer FunctionTransformer PowerTransformer "
     "QuantileTransformer PolynomialFeatures Normalizer Binarizer",
     "sklearn.impute": "SimpleImputer MissingIndicator KNNImputer",
+    "sklearn.impute._iterative": "IterativeImputer",  # its public name needs an opt-in import
     "sklearn.decomposition": "PCA TruncatedSVD",
     "sklearn.feature_selection": "SelectKBest SelectPercentile SelectFpr SelectFdr SelectFwe "
     "GenericUnivariateSelect VarianceThreshold SelectFromModel RFE chi2 f_classif f_regression "
     "r_regression mutual_info_classif mutual_info_regression",
-    "sklearn.linear_model": "LogisticRegression Lasso LinearRegression Ridge RidgeCV",
+    "sklearn.linear_model": "LogisticRegression Lasso LinearRegression Ridge RidgeCV BayesianRidge",
     "sklearn.model_selection": "KFold StratifiedKFold FixedThresholdClassifier "
     "TunedThresholdClassifierCV",
     "sklearn.feature_extraction": "DictVectorizer",
@@ -41,8 +42,8 @@ _BY_MODULE = {
     "imblearn.combine": "SMOTEENN SMOTETomek",
     "xgboost": "XGBClassifier XGBRegressor XGBRFClassifier XGBRFRegressor",
     "lightgbm": "LGBMClassifier LGBMRegressor",
-    "numpy": " ".join(["float32 float64 int8 int16 int32 int64 uint8", *CURVES]),
-    "builtins": "float int",
+    "numpy": " ".join(["float32 float64 int8 int16 int32 int64 uint8 bool", *CURVES]),
+    "builtins": "float int bool",
 }
 # From "package.name", as a file spells it, to the module that we import it from.
 ALLOWED = {

@@ -35,6 +35,9 @@ def _draws(state: State) -> bool:
             return state["solver"] in ("sag", "saga", "liblinear")
         case "Lasso" | "ElasticNet":
             return bool(state["selection"] == "random")
+        case "IterativeImputer":
+            in_any_order = state["imputation_order"] == "random"
+            return bool(state["sample_posterior"] or state["n_nearest_features"] or in_any_order)
         case "PCA":
             return state.get("_fit_svd_solver") not in ("full", "covariance_eigh")
     return True

@@ -31,6 +31,7 @@ _REFUSALS = {
     "FrozenEstimator": "a FrozenEstimator in it was fitted apart from the rest, on rows that the "
     "file does not name. Audit the model inside by itself, or fit both without freezing",
 }
+_WITHOUT_TREES = ("sklearn.linear_model", "sklearn.impute._iterative")
 # These hand seeds of their own to the estimators inside them.
 _SEEDS_ITS_MEMBERS = ("Bagging", "AdaBoost", "RUSBoost", "EasyEnsemble")
 
@@ -114,7 +115,7 @@ def _estimator(state: State, template: EstimatorTemplate, copies: int) -> Any:
         raise CannotRefit(f"{quote(state.kind)} is not an estimator")
     settings = refit_settings(state, factory, template.note) | _fitted_members(state)
     for name in ("n_estimators", "max_iter", "num_parallel_tree", "cv"):
-        if isinstance(settings.get(name), int) and ALLOWED[state.key] != "sklearn.linear_model":
+        if isinstance(settings.get(name), int) and ALLOWED[state.key] not in _WITHOUT_TREES:
             copies *= max(settings[name], 1)
     template.trees_per_fit = max(template.trees_per_fit, copies)
     was_seeded = template.is_seeded
@@ -144,7 +145,7 @@ def _chosen_by_search(state: State, template: EstimatorTemplate, copies: int) ->
 
 
 def _at_threshold(state: State, template: EstimatorTemplate, copies: int) -> Any:
-    """Tuning again would validate on copies of the rows that a bootstrap sample fits on."""
+    """A tuned threshold is held fixed, as a search's choice is: tuning takes a fit per fold."""
     model = wrapped_model(state)
     while model.key == "sklearn.FrozenEstimator":
         model = model["estimator"]
