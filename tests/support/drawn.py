@@ -297,6 +297,19 @@ def final_of(model):
     return model[-1] if isinstance(model, Pipeline) else model
 
 
+def feature_names(model, X):
+    """What the trees are fed. Each fold of a calibration has its own, so those are joined."""
+    if isinstance(model, Pipeline):
+        return model[:-1].get_feature_names_out().tolist()
+    for inner in ("best_estimator_", "regressor_"):
+        if hasattr(model, inner):
+            return feature_names(getattr(model, inner), X)
+    if isinstance(model, CalibratedClassifierCV):
+        folds = [feature_names(fold.estimator, X) for fold in model.calibrated_classifiers_]
+        return list(dict.fromkeys(name for names in folds for name in names))
+    return list(X.columns)
+
+
 def leaves(model, X):
     """A list of leaves for each tree, from the library's own apply."""
     kind = type(model).__name__
@@ -346,7 +359,7 @@ def truth(model, rows):
         if hasattr(model, "predict_proba"):
             expected["probabilities"] = model.predict_proba(rows).tolist()
         if isinstance(model, Pipeline):
-            expected["feature_names"] = model[:-1].get_feature_names_out().tolist()
+            expected["feature_names"] = feature_names(model, rows)
     return expected
 
 

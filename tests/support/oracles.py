@@ -112,5 +112,7 @@ def assert_explained_as(report, expected):
             else prediction
         )
         assert row["prediction"] == close
-    for row, probabilities in zip(rows, expected.get("probabilities", ()), strict=False):
+    for row, probabilities in zip(
+        rows, expected.get("probabilities", [None] * len(rows)), strict=True
+    ):
         assert row["probabilities"] == pytest.approx(probabilities, abs=1e-6)
