@@ -150,6 +150,8 @@ def table_attempts(model, table, rng):
     from tests.support.archives import zipped
 
     table = table.assign(case=[f"{n:03}" for n in range(len(table))])
+    table = table.astype({(edited := rng.choice(list(table))): object})
+    table.loc[rng.randrange(len(table)), edited] = rng.choice(["-", "NA", "", " 1,5", "é", None])
     book = io.BytesIO()
     table.to_excel(book)
     encoding = rng.choice(["utf-8", "utf-8", "utf-16", "cp1252"])
@@ -162,11 +164,11 @@ def table_attempts(model, table, rng):
         f"```json\n{table.to_json()}\n```",
     ]
     encoded = [text.encode(encoding, "replace") for text in texts]
-    rows = rng.choice([table.to_parquet(), book.getvalue(), *encoded])
+    rows = rng.choice([table.astype({edited: str}).to_parquet(), book.getvalue(), *encoded])
     pack = rng.choice([bytes] * 4 + [gzip.compress, bz2.compress, lambda x: zipped({"a.csv": x})])
-    rows = rng.choice([scrambled(pack(rows), rng), pack(scrambled(rows, rng))])
+    rows = rng.choice([scrambled(pack(rows), rng), pack(scrambled(rows, rng)), pack(rows)])
     options = {
-        "encoding": rng.choice([encoding] * 8 + ["utf-7", "utf-32", "cp037", "hex", "\0"]),
+        "encoding": rng.choice([encoding] * 40 + ["utf-7", "utf-32", "cp037", "hex", "\0"]),
         "id_column": rng.choice([None, "case", "case", table.columns[0]]),
         "empty_rows": rng.choice(["skip", "keep"]),
     }

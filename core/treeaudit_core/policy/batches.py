@@ -43,7 +43,7 @@ def _summarise(
     """
     needs_audit = [check.path.steps[0].key != "model" for check in policy.checks]
     needs_audit += [False] * (len(policy) - len(needs_audit))
-    failing, warned, open_ended = [], [], []
+    failing, warned, open_ended = list[str](), list[str](), list[str]()
     for name, verdict in verdicts:
         pairs = zip(verdict["checks"], needs_audit, strict=True)
         own = worst(check["result"] for check, is_open in pairs if not is_open)

@@ -21,20 +21,25 @@ _NUMBER = re.compile(r"[-+]\d+(\.\d+)?")
 
 
 def complexity(report: ComplexityReport) -> Iterator[str]:
+    batch = report.get("verdict")
+    flagged = set(batch["need_attention"] if batch else ())
+
     def rows() -> Iterator[Row]:
-        yield from (dict(_model(model)) for model in report["models"])
-        verdict = {"verdict": "fail"} if report.get("verdict") else {}
+        for model in report["models"]:
+            yield dict(_model(model, model["name"] in flagged))
+        verdict = {"verdict": "fail", "needs_attention": True} if batch else {}
         for failure in report["errors"]:
             yield {"name": failure["file"], **verdict, "error": failure["detail"]}
 
     return _written(rows, ["name"])
 
 
-def _model(model: JudgedModel) -> Cells:
+def _model(model: JudgedModel, needs_attention: bool) -> Cells:
     fields: Mapping[str, object] = model
     yield "name", model["name"]
     if verdict := model.get("verdict"):
         yield "verdict", verdict["status"]
+        yield "needs_attention", needs_attention
         missed = [check["message"] for check in verdict["checks"] if check["result"] != "pass"]
         yield "checks_not_met", " ".join(missed)
     for name in ("estimator", "inner_estimator", "task", "n_trees"):
@@ -96,8 +101,8 @@ def _rule(row: RowExplanation) -> Cells:
         (tree,) = row["trees"]
         yield "leaf", tree["leaf"]
         yield "conditions", _all_of(tree["conditions"])
-        if "sufficient" in tree:
-            yield "sufficient", _all_of(tree["sufficient"])
+        if (sufficient := tree.get("sufficient")) is not None:
+            yield "sufficient", _all_of(sufficient)
 
 
 def _all_of(conditions: Sequence[Condition]) -> str:
@@ -125,7 +130,7 @@ def _written(rows: Callable[[], Iterator[Row]], header_if_empty: list[str]) -> I
     header = list(columns) or header_if_empty
     if not (is_ascii and all(map(str.isascii, header))):
         yield "\ufeff"  # without it, Excel reads "≤" and "é" in a legacy encoding
-    lines = chain([header], ([*map(row.get, header)] for row in rows()))
+    lines: Iterator[Sequence[object]] = chain([header], ([*map(row.get, header)] for row in rows()))
     while piece := list(islice(lines, _PIECE_ROWS)):
         buffer = io.StringIO()
         csv.writer(buffer).writerows(map(_cell, line) for line in piece)

@@ -42,6 +42,7 @@ def test_each_model_and_each_skipped_file_has_a_row_with_its_verdict():
         ["b.skops", "fail", "4", "fail"],
         ["c.skops", "fail", "", ""],
     ]
+    assert [row["needs_attention"] for row in rows] == ["False", "True", "True"]
     assert "at most 2" in rows[1]["checks_not_met"]
     assert [bool(row["error"]) for row in rows] == [False, False, True]
 

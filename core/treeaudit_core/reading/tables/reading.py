@@ -45,6 +45,10 @@ def read_table(
             raise _not_in(encoding) from None
         except csv.Error as error:
             raise InputError("unreadable_table", f"The file is not a table: {error}.") from None
+        except InputError as error:
+            if error.code != "damaged_archive":  # whose advice is for a model
+                raise
+            raise InputError(error.code, "The file is damaged. Save the table again.") from None
 
 
 def _not_in(encoding: str) -> InputError:

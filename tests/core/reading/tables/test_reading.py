@@ -163,6 +163,9 @@ REFUSED = {
         ("```json\r\n" + SAME["split with NaN"] + "\r\n```", "Line 1, '```json', is not JSON"),
         (SAME["split with NaN"] + "\n```", "Line 2, column 1 is not JSON"),
     ],
+    "damaged_archive": [
+        (zipped({"a.csv": bytes(999)}).replace(b"a.csv", b"a.csv!", 1), "table again")
+    ],
     "ambiguous_sheet": [(workbook(may=TABLE, june=TABLE), "'may', 'june'")],
     "no_rows": [("", "no rows"), ("debt ratio,zip,owner\n", "no rows"), ("[]", "no rows")],
     "not_utf8": [
