@@ -60,7 +60,7 @@ class Scorer:
         """Each model is scored on its own rows of the mask. A batch must hold the whole table."""
         table, width = self._rows, self.n_segments
         values: dict[str, list[Floats]] = {}
-        influences: dict[str, Floats] = {}
+        influences: dict[str, Array] = {}
         for batch, mask in batches:
             mask = mask & batch.valid & self.observed.is_labelled()
             cells = np.flatnonzero(mask)
@@ -94,7 +94,7 @@ class Scorer:
         decisions = batch.labels.ravel()[cells]
         return classification_scores(rows, decisions, probabilities, self.n_classes)
 
-    def errors(self, influence: Floats) -> list[float | None]:
+    def errors(self, influence: Array) -> list[float | None]:
         """For each segment. The rows of one group move together, so they count as one."""
         segments, groups = self._rows.groups, self.observed.groups
         labelled = self.observed.is_labelled()

@@ -53,7 +53,7 @@ class RowTallies:
         per_row, rows = tally.per_row(), np.concatenate(self._rows)
         worst = np.argsort(-per_row, kind="stable")[:_ROWS_LISTED]
         worst = worst[per_row[worst] > 0]
-        ids = self._ensemble.table.ids(rows[worst]) or [None] * len(worst)
+        ids = self._ensemble.table.ids(rows[worst])
         top = per_row.max() or 1.0
         if isinstance(tally, ModeAccumulator):
             top = 0.5 if top <= 0.5 else 1.0
@@ -61,8 +61,12 @@ class RowTallies:
         return {
             **instability(tally),
             "least_stable_rows": [
-                {"row": int(rows[at]), "id": name, "instability": float(per_row[at])}
-                for at, name in zip(worst, ids, strict=True)
+                {
+                    "row": int(rows[at]),
+                    "id": ids[k] if ids else None,
+                    "instability": float(per_row[at]),
+                }
+                for k, at in enumerate(worst)
             ],
             "histogram": [
                 {"lower": float(top * k / _BINS), "upper": float(top * (k + 1) / _BINS), "rows": n}

@@ -127,7 +127,7 @@ def _thresholds(feature_index: FeatureIndex) -> dict[int, Thresholds]:
         own = np.sort(cut[end - sizes[number] : end])
         places = np.array([0, 0.25, 0.5, 0.75, 1]) * (len(own) - 1)
         low, q25, median, q75, high = np.interp(places, np.arange(len(own)), own).tolist()
-        found[number] = {
-            "count": len(own), "min": low, "q25": q25, "median": median, "q75": q75, "max": high,
-        }  # fmt: skip
+        found[number] = Thresholds(
+            count=len(own), min=low, q25=q25, median=median, q75=q75, max=high
+        )
     return found

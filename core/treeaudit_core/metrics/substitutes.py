@@ -49,6 +49,8 @@ def substitutes(feature_index: FeatureIndex, table: Table) -> list[Substitutes]:
 
     found: list[Substitutes] = []
     for i, j in np.argwhere(np.triu(correlation <= most)):
+        if _origins(feature_index, varying[i]) & _origins(feature_index, varying[j]):
+            continue  # such as the yes and no columns of one answer
         a, b = splits(varying[i]), splits(varying[j])
         association = max(_association(a, b), _association(b, a))
         if association >= _LEAST_ASSOCIATION:
@@ -62,8 +64,19 @@ def substitutes(feature_index: FeatureIndex, table: Table) -> list[Substitutes]:
     return sorted(found, key=lambda pair: pair["split_correlation"])
 
 
+def _origins(feature_index: FeatureIndex, number: int) -> frozenset[str]:
+    """The raw columns that a feature is made from."""
+    for model, numbers in zip(feature_index.models, feature_index.numbers, strict=True):
+        if len(own := np.flatnonzero(numbers == number)):
+            return model.features[own[0]].column.origins() or frozenset()
+    return frozenset()
+
+
 def _usage(feature_index: FeatureIndex) -> Floats:
-    """Splits on each feature in each refit, weighted by rows lest twigs drown the root."""
+    """Splits on each feature in each refit, weighted by rows.
+
+    Many small splits then do not outweigh the root.
+    """
     usage = np.zeros((len(feature_index.models), len(feature_index.names)))
     for row, (model, numbers) in enumerate(
         zip(feature_index.models, feature_index.numbers, strict=True)

@@ -1,21 +1,37 @@
 """The audit report."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from .common import Documented, Note
 from .comparison import Comparison
 from .complexity import ModelReport
+from .decisions import Decisions
+from .figures import Section
+from .performance import Performance
 from .refits import RefitStability
+from .reproduction import Reproduction, Training
 from .rules import Rule, Structure
+from .segments import Segment
 from .verdict import Verdict
+
+Level = Literal["problem", "caution", "info"]
 
 
 class Finding(Documented):
-    level: Literal["problem", "caution", "info"]
+    level: Level
+    code: str
+    """The kind of finding, which stays the same when the wording changes."""
     text: str
+    """What was found."""
+    why: str | None
+    """Why it matters."""
+    next_step: str | None
+    """What to do about it. Null if there is nothing to do."""
     metric: str
     """The dotted path of the figure behind it."""
     value: float | None
+    rows: int | None
+    """How many rows the figure rests on."""
 
 
 class InputHash(Documented):
@@ -33,11 +49,43 @@ class Provenance(Documented):
 class AuditReport(Documented):
     verdict: Verdict | None
     findings: list[Finding]
+    """The most important first."""
     model: ModelReport
-    rules: list[Rule] | None
-    """A single tree's leaves, the largest first."""
-    structure: Structure | None
-    stability: RefitStability | None
-    comparison: Comparison | None
+    reproduction: Annotated[
+        Reproduction | None,
+        Section(
+            "Reproduction",
+            "The model against one refit on the whole training table. It shows whether the refits "
+            "are the procedure that made the model.",
+            needs="training",
+        ),
+    ]
+    training: Annotated[Training | None, Section("Training table", needs="training")]
+    decisions: Annotated[
+        Decisions | None,
+        Section("Decisions", "How often the model makes each decision.", needs="training"),
+    ]
+    performance: Annotated[
+        Performance | None, Section("Performance", "How well the model predicts unseen rows.")
+    ]
+    rules: Annotated[list[Rule] | None, Section("Rules", "A single tree's leaves, largest first.")]
+    structure: Annotated[Structure | None, Section("The tree")]
+    stability: Annotated[
+        RefitStability | None,
+        Section(
+            "Stability",
+            "What changes when the model is retrained on slightly different rows.",
+            needs="training",
+            from_refits=True,
+        ),
+    ]
+    segments: Annotated[
+        list[Segment] | None,
+        Section("Segments", "The main figures for each part of the rows.", needs="segment_column"),
+    ]
+    comparison: Annotated[
+        Comparison | None,
+        Section("Against the champion", "What replacing it would change.", needs="champion"),
+    ]
     provenance: Provenance
     notes: list[Note]

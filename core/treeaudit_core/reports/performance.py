@@ -96,7 +96,9 @@ class Gain(Documented):
 
     score: str
     """`roc_auc` for a classifier, and `deviance` or `rmse` for a regressor."""
-    out_of_bag: Annotated[Interval | None, Section("Out of bag", needs="training")]
+    out_of_bag: Annotated[
+        Interval | None, Section("Out of bag", needs="training", from_refits=True)
+    ]
     holdout: Annotated[Interval | None, Section("Holdout", needs="rows")]
 
 
@@ -106,6 +108,7 @@ OutOfBag = Annotated[
         "Out of bag",
         "Each refit is scored on the training rows that it did not see, and the scores averaged.",
         needs="training",
+        from_refits=True,
     ),
 ]
 Holdout = Annotated[

@@ -1,32 +1,89 @@
 """The stability report."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from .common import Documented, Note
 from .complexity import ModelReport
+from .figures import Figure, Section
+from .reasons import ReasonStability
 
 
 class ExplanationStability(Documented):
-    jaccard_mean: float
-    """Distance between two models' split counts: 0 the same, 1 nothing in common."""
-    jaccard_max: float
-    distinct_structures: float
-    """Distinct split counts as a share of the models."""
-    root_agreement: float
-    """Share of models with the commonest root feature."""
-    path_agreement: float | None
-    """Share of models with a row's commonest feature sequence, averaged over rows."""
-    pairwise_path_agreement: float | None
-    """The chance that two different models give a row the same feature sequence."""
+    jaccard_mean: Annotated[
+        float,
+        Figure(
+            "Difference in structure",
+            "number",
+            "How unlike two of the models are in the features of their top splits, on average: 0 "
+            "is the same, and 1 is nothing in common. It is the Jaccard distance of split counts.",
+        ),
+    ]
+    jaccard_max: Annotated[
+        float,
+        Figure("Largest difference in structure", "number", "The same, for the least alike pair."),
+    ]
+    distinct_structures: Annotated[
+        float,
+        Figure(
+            "Distinct structures",
+            "share",
+            "How many different sets of top splits there are, as a share of the models.",
+        ),
+    ]
+    root_agreement: Annotated[
+        float,
+        Figure(
+            "Commonest first question",
+            "share",
+            "The share of models that start with the feature that most of them start with.",
+        ),
+    ]
+    path_agreement: Annotated[
+        float | None,
+        Figure(
+            "Commonest path",
+            "share",
+            "For the average row, the share of trees that ask its commonest sequence of features.",
+        ),
+    ]
+    pairwise_path_agreement: Annotated[
+        float | None,
+        Figure(
+            "Same path in two trees",
+            "share",
+            "The chance that two of the trees ask a row about the same features in the same order.",
+        ),
+    ]
+
+
+Explanation = Section("Structure", "How alike the models read.")
 
 
 class Instability(Documented):
-    instability_mean: float
-    """Per row: the share of labels off the mode, or the sample variance of the values."""
-    instability_p90: float
-    instability_max: float
-    pairwise_mean: float
-    """Between two models: the disagreement rate, or the mean squared difference."""
+    instability_mean: Annotated[
+        float,
+        Figure(
+            "Mean instability",
+            "number",
+            "For the average row, the share of models that depart from its commonest decision. "
+            "For values and probabilities it is their variance, in squared units.",
+        ),
+    ]
+    instability_p90: Annotated[
+        float, Figure("Instability, worst tenth", "number", "One row in ten is less stable.")
+    ]
+    instability_max: Annotated[
+        float, Figure("Instability, worst row", "number", "That of the least stable row.")
+    ]
+    pairwise_mean: Annotated[
+        float,
+        Figure(
+            "Disagreement of two models",
+            "number",
+            "The share of rows that two of the models decide differently. For values and "
+            "probabilities it is their mean squared difference.",
+        ),
+    ]
 
 
 class UnstableRow(Documented):
@@ -44,13 +101,15 @@ class HistogramBin(Documented):
 
 
 class RowInstability(Instability):
-    least_stable_rows: list[UnstableRow]
-    histogram: list[HistogramBin]
+    least_stable_rows: Annotated[list[UnstableRow], Section("Least stable rows")]
+    histogram: Annotated[list[HistogramBin], Section("Rows by instability")]
 
 
 class PredictionStability(RowInstability):
-    probability: Instability | None
-    """The same for class probabilities, with variances summed over classes."""
+    probability: Annotated[
+        Instability | None,
+        Section("Probabilities", "The same for probabilities, with variances summed over classes."),
+    ]
 
 
 class Thresholds(Documented):
@@ -66,13 +125,22 @@ class Thresholds(Documented):
 
 class FeatureStability(Documented):
     name: str
-    selection_frequency: float
-    """Share of models that test it anywhere."""
-    root_frequency: float
-    mean_splits: float
-    """Splits on it per tree."""
-    thresholds: Thresholds | None
-    """Null if it is split by category or only on being missing."""
+    selection_frequency: Annotated[
+        float, Figure("Used by", "share", "The share of models that test this feature anywhere.")
+    ]
+    root_frequency: Annotated[
+        float, Figure("Asked first by", "share", "The share of models that start with it.")
+    ]
+    mean_splits: Annotated[
+        float, Figure("Splits per tree", "number", "How many splits of the average tree test it.")
+    ]
+    thresholds: Annotated[
+        Thresholds | None,
+        Section("Cut points", "Null if it is split by category or only on being missing."),
+    ]
+
+
+Features = Annotated[list[FeatureStability], Section("Features", "Each one that some model tests.")]
 
 
 class Similarity(Documented):
@@ -83,16 +151,22 @@ class Similarity(Documented):
 
 
 class StabilityReport(Documented):
-    n_compared: int
+    n_compared: Annotated[int, Figure("Models compared", "count", "How many were compared.")]
     compared: Literal["trees", "members", "models"]
     """Single trees, the members of the one model sent, or whole models."""
-    n_rows: int | None
-    """Rows behind the path and prediction measures."""
+    n_rows: Annotated[
+        int | None,
+        Figure("Rows compared", "count", "Rows behind the path and prediction measures.", "rows"),
+    ]
     max_depth: int
     models: list[ModelReport]
-    explanation: ExplanationStability
-    prediction: PredictionStability | None
-    features: list[FeatureStability]
+    explanation: Annotated[ExplanationStability, Explanation]
+    prediction: Annotated[PredictionStability | None, Section("Predictions", needs="rows")]
+    reasons: Annotated[
+        ReasonStability | None,
+        Section("Reasons", "The other models' reasons, against those of the first.", needs="rows"),
+    ]
+    features: Features
     representative: int
     """Index of the compared model with the least mean Jaccard distance to the others."""
     similarity: Similarity

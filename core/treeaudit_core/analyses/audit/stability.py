@@ -8,11 +8,8 @@ from ...metrics.selection import selection_stability
 from ...metrics.stability import RowTallies, SplitProfiles, instability, instability_errors
 from ...metrics.structure import feature_table, similarity
 from ...metrics.substitutes import substitutes
-from ...metrics.training import weight_notes
 from ...model.feature_index import FeatureIndex
 from ...model.model import Model
-from ...predict.ensemble_predictions import EnsemblePredictions
-from ...reading.tables import Table
 from ...reports.common import Note, note
 from ...reports.refits import (
     AgainstModel,
@@ -21,15 +18,18 @@ from ...reports.refits import (
     RefitProbability,
     RefitStability,
 )
+from ..reason_stability import reason_stability
 from ..stability.report import WHOLE_MODELS, misleading
+from .study import Study
 
 
-def refit_section(
-    model: Model, refits: list[Model], training: Table, rows: Table, max_depth: int, by_source: bool
-) -> tuple[RefitStability, list[Note]]:
-    profiles = SplitProfiles(FeatureIndex(refits, by_source), max_depth)
-    together = FeatureIndex([model, *refits], by_source)
-    ensemble = EnsemblePredictions([model, *refits], rows, together)
+def stability(study: Study) -> tuple[RefitStability | None, list[Note]]:
+    resamples, cases = study.resamples, study.compared_on
+    if resamples is None or cases is None:
+        return None, []
+    model, refits, by_source = study.model, study.refits, study.options.by_source
+    profiles = SplitProfiles(FeatureIndex(refits, by_source), study.options.max_depth)
+    together, ensemble = FeatureIndex([model, *refits], by_source), study.with_refits(cases)
     tallies = RowTallies(ensemble, len(refits))
     against = ReferenceAgreement(len(refits), len(ensemble.labels) or 1)
     for batch in ensemble.comparable(against_first=True):
@@ -39,7 +39,6 @@ def refit_section(
     selection = selection_stability([chosen for chosen, _ in profiles.counts], len(candidates))
     roots, features = np.array(together.roots()), feature_table(profiles.feature_index)
     notes = ensemble.notes() + misleading(profiles, tallies.predictions, features)
-    notes += weight_notes(model, refits[0])
     if len(model.trees) > 1:
         notes.append(WHOLE_MODELS)
     if selection is None:
@@ -50,21 +49,26 @@ def refit_section(
     if not model.classes:
         message = "Decision agreement is null, because a regressor makes no decisions: see `mape`."
         notes.append(note("decisions_undefined", message))
+    seed, workers = study.options.seed, study.resources.workers
+    reasons, more = reason_stability(model, refits, cases.table, seed, workers)
     section: RefitStability = {
         "n_refits": len(refits),
         "n_rows": tallies.n_rows,
+        "resampled": "rows" if resamples.data.observations.groups is None else "groups",
+        "backend": {"name": resamples.backend[0], "why": resamples.backend[1]},
         "explanation": {
             **profiles.explanation(tallies.paths),
             "standard_errors": profiles.errors(tallies.paths),
         },
         "prediction": _prediction(tallies, against),
+        "reasons": reasons,
         "features": features,
         "selection_stability": selection,
         "against_model": _against_model(model, against, roots[1:] == roots[0]),
-        "substitutes": substitutes(profiles.feature_index, training),
+        "substitutes": substitutes(profiles.feature_index, resamples.data.table),
         "similarity": similarity(profiles.counts),
     }
-    return section, notes
+    return section, notes + more
 
 
 def _against_model(model: Model, against: ReferenceAgreement, same_root: Mask) -> AgainstModel:

@@ -1,68 +1,150 @@
-"""An audit's tables, read only for the sections that can use them."""
+"""An audit's tables, with their labels and the columns that options name."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from ...errors import InputError
+from ...errors import InputError, quote
 from ...limits import Budget
 from ...model.model import Model
-from ...options import TableOptions
-from ...reading.tables import ColumnSpec, Layout, Table, layout_of, read_table
-from ...refit import EstimatorTemplate
+from ...reading.observations import Observations, observe
+from ...reading.tables import ColumnSpec, Layout, Role, Table, layout_of, read_table
 from ...reports.common import Note, note
+from . import AuditOptions
+
+_NUMERIC_ROLES = ("weight_column", "offset_column")
+_ROLES = ("id_column", "group_column", "segment_column", *_NUMERIC_ROLES)
 
 
-class AuditTables:
-    def __init__(
-        self,
-        files: dict[str, Any],
-        models: list[Model],
-        template: EstimatorTemplate | None,
-        target: str | None,
-        options: TableOptions,
-        budget: Budget,
-        notes: list[Note],
-    ) -> None:
-        self.training: Table | None = None
-        self.cases: Table | None = None  # for the submitted model and its refits
-        self.shared: Table | None = None  # for the submitted model and the champion
-        done: dict[str, tuple[Layout, Table]] = {}
+@dataclass(frozen=True, eq=False)
+class Cases:
+    table: Table
+    observed: Observations
 
-        def read(part: str, layout: Layout) -> Table:
-            """A champion usually wants the same columns, and then the file is read once."""
-            if part not in done or done[part][0] != layout:
-                done[part] = layout, read_table(files[part], layout, options, budget)
-            return done[part][1]
+    @property
+    def is_labelled(self) -> bool:
+        return self.observed.outcomes is not None and bool(self.observed.is_labelled().any())
 
+
+@dataclass(frozen=True)
+class Tables:
+    training: Cases | None = None
+    rows: Cases | None = None
+    shared: Table | None = None  # `rows`, or else `training`, with the champion's columns too
+
+
+def read_tables(
+    files: Mapping[str, object],
+    models: Sequence[Model],
+    options: AuditOptions,
+    budget: Budget,
+    will_refit: bool,
+) -> tuple[Tables, list[Note]]:
+    """``models`` are the submitted one, and the champion if there is one."""
+    reader, tables, notes = _Reader(files, options, budget), Tables(), list[Note]()
+    # Without refits or a champion, the rest of the report is worth having without a table.
+    is_optional = not will_refit and not any(getattr(options, role) for role in _ROLES)
+    for part in ("training", "rows"):
+        if part not in files:
+            continue
         try:
-            if template:
-                self.cases = self.training = read("training", _labelled(models[:1], target))
-                if "rows" in files:
-                    self.cases = read("rows", layout_of(_with_deselected(models[:1])))
-            if len(models) > 1 and "rows" in files:
-                self.shared = read("rows", layout_of(models))
-            elif len(models) > 1 and "training" in files:
-                self.shared = read("training", _labelled(models, target))
+            cases = reader.cases(part, models[0])
+        except InputError as error:
+            has_bad_labels = part == "rows" and error.code == "unusable_target"
+            if error.code != "step_not_run" and (has_bad_labels or not is_optional):
+                raise
+            notes.append(_not_used(error))
+        else:
+            tables = (
+                replace(tables, training=cases)
+                if part == "training"
+                else replace(tables, rows=cases)
+            )
+            notes += cases.table.notes
+    if len(models) > 1 and (part := "rows" if "rows" in files else "training") in files:
+        try:
+            tables = replace(tables, shared=reader.table(part, models))
         except InputError as error:
             if error.code != "step_not_run":
                 raise
-            notes.append(note("rows_not_used", f"Figures that need rows are null. {error.detail}"))
-        if "rows" in files and len(models) == 1 and "training" not in files:
-            message = "`rows` was not used: it serves refits and the comparison with a champion."
-            notes.append(note("rows_not_used", message))
+            notes.append(_not_used(error))
+    return tables, notes + reader.notes
 
 
-def _labelled(models: list[Model], target: str | None) -> Layout:
-    """The first model's inputs and labels, and the inputs of any others."""
-    model, layout = models[0], layout_of(_with_deselected(models))
-    if model.task != "anomaly_detection":
-        wanted = ColumnSpec(target or "", -1, as_number=not model.classes)
-        wanted.learn(model.classes[0] if model.classes else ())
-        layout = replace(layout, target=wanted)
-    return layout
+def _not_used(error: InputError) -> Note:
+    return note("rows_not_used", f"Figures that need rows are null. {error.detail}")
 
 
-def _with_deselected(models: list[Model]) -> list[Model]:
-    """A refit's selector may keep a column that the submitted model's dropped."""
-    first, *others = models
-    return [replace(first, features=first.features + first.deselected), *others]
+class _Reader:
+    def __init__(self, files: Mapping[str, object], options: AuditOptions, budget: Budget) -> None:
+        self._files, self._options, self._budget = files, options, budget
+        self._done: dict[str, tuple[Layout, Table]] = {}
+        self._target = options.target
+        self.notes: list[Note] = []
+
+    def cases(self, part: str, model: Model) -> Cases:
+        may_infer = part == "rows" and not self._target and model.task == "classification"
+        if may_infer and (found := self._with_spare_target(model)):
+            return found
+        table = self.table(part, [model])
+        if part == "training":
+            self._target = table.target
+        return Cases(table, observe(model, table, may_lack_labels=part == "rows"))
+
+    def table(self, part: str, models: Sequence[Model]) -> Table:
+        """A champion usually wants the same columns, and then the file is read once."""
+        layout = self._layout(part, models)
+        if part not in self._done or self._done[part][0] != layout:
+            table = read_table(self._files[part], layout, self._options, self._budget, part)
+            self._done[part] = layout, table
+        return self._done[part][1]
+
+    def _layout(self, part: str, models: Sequence[Model]) -> Layout:
+        model, *others = models
+        # A refit's selector may keep a column that the submitted model's dropped.
+        if "training" in self._files:
+            model = replace(model, features=model.features + model.deselected)
+        layout = replace(layout_of([model, *others]), roles=self._roles(part))
+        if model.task == "anomaly_detection" or model.n_outputs > 1:
+            return layout
+        target = ColumnSpec(self._options.target or "", -1, as_number=not model.classes)
+        target.learn(model.classes[0] if model.classes else ())
+        if part == "training":
+            return replace(layout, target=target)
+        if "training" in self._done:
+            return replace(layout, target=target).as_holdout(self._done["training"][1])
+        target.name = self._target or ""
+        return replace(layout, target=target, target_required=False)
+
+    def _roles(self, part: str) -> tuple[Role, ...]:
+        """Weights and groups describe the fit, and ids the rows that the report lists."""
+        has_both = {"training", "rows"} <= self._files.keys()
+        optional = {"rows": ("weight_column", "group_column"), "training": ("id_column",)}[part]
+        roles = []
+        for option in _ROLES:
+            if column := getattr(self._options, option):
+                is_required = not has_both or option not in (*optional, "segment_column")
+                # Unlisted rows need no unique names, but their column must not pass for the target.
+                name = option if is_required or option != "id_column" else "id"
+                roles.append(Role(name, column, option in _NUMERIC_ROLES, is_required))
+        return tuple(roles)
+
+    def _with_spare_target(self, model: Model) -> Cases | None:
+        """The rows, if their one spare column holds exactly the model's classes."""
+        layout = replace(self._layout("rows", [model]), target_required=True)
+        if layout.target is None:
+            return None
+        try:
+            table = read_table(self._files["rows"], layout, self._options, self._budget)
+            cases = Cases(table, observe(model, table, may_lack_labels=True))
+        except InputError:
+            return None
+        if table.target_labels or not cases.is_labelled:
+            return None
+        self._target = table.target
+        self._done["rows"] = self._layout("rows", [model]), table
+        message = (
+            f"The only spare column of `rows`, {quote(table.target)}, holds the model's classes, "
+            "so it was taken for the true outcome. If it is something else, remove it."
+        )
+        self.notes.append(note("target_assumed", message))
+        return cases

@@ -1,22 +1,22 @@
 """The stability report, for models that the caller has already fitted."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from ...errors import InputError, listing
-from ...limits import Budget
 from ...metrics.accumulators import ModeAccumulator, VarianceAccumulator
 from ...metrics.stability import RowTallies, SplitProfiles, instability
 from ...metrics.structure import feature_table, similarity
 from ...model.feature_index import FeatureIndex
 from ...model.model import Model
-from ...options import Resources, TableOptions
+from ...options import Resources, RowOptions
 from ...predict.ensemble_predictions import EnsemblePredictions
 from ...reading.batches import Batch, Loaded, open_batch, spelled_alike
-from ...reading.tables import Table
+from ...reading.tables import Role, Table, layout_of, read_table
 from ...reports.common import Note, note
 from ...reports.stability import FeatureStability, PredictionStability, StabilityReport
 from ...threads import run_in_thread
@@ -24,9 +24,10 @@ from ..common import (
     complexity_notes,
     describe_model,
     merge_notes,
-    read_rows,
     require_shared_features,
 )
+from ..deciding import deciding
+from ..reason_stability import reason_stability
 from . import StabilityInputs, StabilityOptions
 
 
@@ -38,6 +39,7 @@ def stability_report(
     loaded, table = _load(batch, rows, options)
     sent = [one.model for one in loaded]
     kind, compared, notes = _choose(sent, options.by_source)
+    compared = [deciding(model, options) for model in compared]
     feature_index = FeatureIndex(compared, options.by_source)
 
     def on_rows() -> tuple[EnsemblePredictions, RowTallies]:
@@ -50,7 +52,7 @@ def stability_report(
     surveyed = run_in_thread(on_rows, is_large=rows is not None)
     reports = [describe_model(one, max_depth) for one in loaded]
     profiles, feature_rows = SplitProfiles(feature_index, max_depth), feature_table(feature_index)
-    paths = predictions = n_rows = None
+    paths = predictions = n_rows = reasons = None
     section: PredictionStability | None = None
     if rows is None:
         message = "Path and prediction measures are null, because no `rows` were sent."
@@ -58,7 +60,8 @@ def stability_report(
     else:
         ensemble, tallies = surveyed()
         paths, predictions, n_rows = tallies.paths, tallies.predictions, tallies.n_rows
-        notes += ensemble.notes()
+        reasons, more = reason_stability(compared[0], compared[1:], ensemble.table)
+        notes += ensemble.notes() + more
         if predictions:
             probability = instability(tallies.probabilities) if tallies.probabilities else None
             section = {**tallies.by_row(predictions), "probability": probability}
@@ -77,6 +80,7 @@ def stability_report(
         "models": reports,
         "explanation": profiles.explanation(paths),
         "prediction": section,
+        "reasons": reasons,
         "features": feature_rows,
         "representative": profiles.distances.most_central(),
         "similarity": similarity(profiles.counts),
@@ -85,26 +89,30 @@ def stability_report(
 
 
 def _load(
-    batch: Batch, rows: Any, options: TableOptions
+    batch: Batch, rows: object, options: RowOptions
 ) -> tuple[list[Loaded], Callable[[Sequence[Model]], Table]]:
     """The models, and what reads the rows for them.
 
     Bare trees nearly always share their features. Once two do, the rows are read on another core
     while the other models load, and are read again only if one of those wants something else.
     """
+    roles = (Role("id_column", options.id_column, as_number=False),) if options.id_column else ()
+
+    def read(models: Sequence[Model]) -> Table:
+        return read_table(rows, replace(layout_of(models), roles=roles), options, batch.budget)
+
     loaded: list[Loaded] = []
     early = None
     for one in batch.read(with_members=len(batch) == 1):
         loaded.append(one)
         if rows is not None and len(loaded) == 2 and one.model.features == loaded[0].model.features:
-            reading = partial(read_rows, rows, [one.model], options, Budget(batch.budget.limits))
-            early = run_in_thread(reading, is_large=True)
+            early = run_in_thread(partial(read, [one.model]), is_large=True)
     batch.raise_errors()
 
     def table(models: Sequence[Model]) -> Table:
         if early and all(model.features == models[0].features for model in models):
             return early()
-        return read_rows(rows, models, options, batch.budget)
+        return read(models)
 
     return spelled_alike(loaded), table
 
@@ -119,11 +127,12 @@ def _choose(
         return "models", sent, [*notes, WHOLE_MODELS]
     (model,) = sent
     if len(model.members) < 2:
-        what = "Boosting stages are not independent fits" if model.is_boosted else "It is one tree"
+        what = "It is one tree" if len(model.trees) == 1 else "Its parts are different models"
+        what = "Boosting stages are not independent fits" if model.is_boosted else what
         error = InputError(
             "nothing_to_compare",
-            f"{what}, so there is nothing to compare. Send two or more models, or send this one "
-            "with its training data to /v1/audit, which refits it.",
+            f"{what}, so there is nothing to compare. Send two or more models, or audit this "
+            "one with its training table, which refits it.",
         )
         error.file = model.name
         raise error

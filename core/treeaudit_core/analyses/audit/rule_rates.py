@@ -1,0 +1,58 @@
+"""What really happened to the labelled rows that end in each leaf of a single tree."""
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...model.model import Model
+from ...predict.routing import Router
+from ...reports.rules import Observed
+from .tables import Cases
+
+
+def observed_rates(
+    model: Model, cases: Cases | None, leaves: Ints, classes: Ints | None
+) -> list[Observed | None]:
+    """For each of ``leaves``. ``classes`` gives, for each node, the class whose rate is wanted."""
+    if cases is None or cases.observed.outcomes is None or not cases.is_labelled:
+        return [None] * len(leaves)
+    reached = _leaves_of(model, cases)
+    kept = (reached >= 0) & cases.observed.is_labelled()
+    reached, outcomes = reached[kept], cases.observed.outcomes[kept]
+    values = outcomes if classes is None else (outcomes == classes[reached]).astype(np.float64)
+
+    def sums(per_row: Floats | None) -> Floats:
+        return np.asarray(np.bincount(reached, per_row, model.trees.n_nodes), np.float64)
+
+    weights, groups = cases.observed.weights, cases.observed.groups
+    rows = sums(None)
+    with np.errstate(all="ignore"):
+        rates = sums(values) / rows
+        moves = (values - rates[reached]) / rows[reached]
+        errors = _errors(reached, moves, None if groups is None else groups[kept], len(rows))
+        weighted = np.full(len(rows), np.nan)
+        if weights is not None:
+            weighted = sums(values * weights[kept]) / sums(weights[kept])
+    columns = (np.where(np.isfinite(own), own, None)[leaves] for own in (rates, errors, weighted))  # type: ignore[call-overload]
+    return [
+        {"rows": int(count), "rate": rate, "standard_error": error, "weighted_rate": by_weight}
+        for count, rate, error, by_weight in zip(rows[leaves], *columns, strict=True)
+    ]
+
+
+def _leaves_of(model: Model, cases: Cases) -> Ints:
+    """-1 for a row that the model refuses."""
+    router, leaves = Router([model], cases.table), np.empty(cases.table.n_rows, np.int64)
+    for chunk in router.chunks(range(len(leaves))):
+        (routed,) = router.route(chunk)
+        leaves[chunk] = np.where(routed.refused, -1, routed.leaves[0])
+    return leaves
+
+
+def _errors(leaves: Ints, moves: Floats, groups: Ints | None, size: int) -> Floats:
+    """Standard errors of the leaves' means. The rows of one group move together."""
+    if groups is not None:
+        keys, places = np.unique(groups * size + leaves, return_inverse=True)
+        leaves, moves = keys % size, np.bincount(places, moves).astype(np.float64)
+    counts = np.bincount(leaves, minlength=size)
+    variances = np.bincount(leaves, moves**2, size) * counts / (counts - 1)
+    return np.where(counts > 1, np.sqrt(variances), np.nan)

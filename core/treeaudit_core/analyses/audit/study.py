@@ -1,0 +1,174 @@
+"""What every section of an audit is worked out from. Sections read it, and never change it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ...errors import InputError
+from ...files import as_file
+from ...limits import Budget
+from ...metrics.performance import Scorer
+from ...model.feature_index import FeatureIndex
+from ...model.model import Model
+from ...options import Resources
+from ...predict.ensemble_predictions import EnsemblePredictions, PredictionBatch, joined
+from ...predict.offsets import offset_link
+from ...reading.batches import Loaded, open_batch, spelled_alike
+from ...refit import CannotRefit, EstimatorTemplate, Resamples, TrainingData, resample, template_of
+from ...reports.common import Note, note
+from ..deciding import deciding, positive_class
+from . import AuditInputs, AuditOptions
+from .tables import Cases, Tables, read_tables
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    model: Model  # as it is used, so at `threshold` if there is one
+    champion: Model | None
+    options: AuditOptions
+    resources: Resources
+    tables: Tables
+    fitting: TrainingData | None = None  # None if the model cannot be fitted again
+    resamples: Resamples | None = None
+
+    @cached_property
+    def positive(self) -> int | None:
+        """The position of the positive class, if the model has two."""
+        return positive_class(self.model, self.options)
+
+    @cached_property
+    def refits(self) -> list[Model]:
+        """Each decides as the submitted model is used."""
+        models = self.resamples.models if self.resamples else []
+        return [deciding(model, self.options) for model in models]
+
+    @property
+    def compared_on(self) -> Cases | None:
+        return self.tables.rows or self.tables.training
+
+    @property
+    def holdout(self) -> Cases | None:
+        rows = self.tables.rows
+        return rows if rows and rows.is_labelled else None
+
+    @property
+    def has_predictions(self) -> bool:
+        return self.model.predictor is not None and self.model.n_outputs == 1
+
+    def scorer(self, cases: Cases) -> Scorer:
+        return Scorer.of(self.model, cases.observed)
+
+    def with_refits(self, cases: Cases) -> EnsemblePredictions:
+        """The submitted model first, and then its refits."""
+        if cases not in self._with_refits:
+            models = [self.model, *self.refits]
+            features = FeatureIndex(models, self.options.by_source)
+            self._with_refits[cases] = EnsemblePredictions(models, cases.table, features)
+        return self._with_refits[cases]
+
+    def alone(self, cases: Cases) -> tuple[PredictionBatch, list[Note]]:
+        """The submitted model on every row, with notes on those that it refuses."""
+        if cases not in self._alone:
+            predictions = EnsemblePredictions([self.model], cases.table)
+            self._alone[cases] = joined(predictions.batches()), predictions.row_notes()
+        return self._alone[cases]
+
+    @cached_property
+    def _with_refits(self) -> dict[Cases, EnsemblePredictions]:
+        return {}
+
+    @cached_property
+    def _alone(self) -> dict[Cases, tuple[PredictionBatch, list[Note]]]:
+        return {}
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The files as they were sent."""
+
+    loaded: list[Loaded]  # the submitted model, and the champion if there is one
+    files: Mapping[str, object]  # the tables and the policy, by the names of their inputs
+    notes: list[Note]
+
+
+def input_files(inputs: AuditInputs) -> dict[str, object]:
+    given = {"training": inputs.training, "rows": inputs.rows, "policy": inputs.policy}
+    return {part: as_file(one, part) or one for part, one in given.items() if one is not None}
+
+
+def read_sources(
+    model: object, champion: object, files: Mapping[str, object], budget: Budget
+) -> Sources:
+    batch = open_batch(model, budget)
+    loaded, notes = [batch.read_one("the model")], list(batch.notes)
+    if champion is not None:
+        batch = open_batch(champion, budget)
+        loaded.append(batch.read_one("the champion"))
+        notes += batch.notes
+    return Sources(spelled_alike(loaded), files, notes)
+
+
+def open_study(
+    sources: Sources, options: AuditOptions, resources: Resources, budget: Budget
+) -> tuple[Study, list[Note]]:
+    """Everything but the refits, so that bad input is refused before the long work."""
+    models = [one.model for one in sources.loaded]
+    model, *champion = (deciding(one, options) for one in models)
+    notes = _offset_notes(models, options)
+    template = None
+    if "training" in sources.files:
+        try:
+            template = _template(sources.loaded[0])
+        except CannotRefit as reason:
+            notes.append(_cannot_refit(reason))
+    tables, more = read_tables(sources.files, models, options, budget, template is not None)
+    notes += more
+    fitting = None
+    if template and (training := tables.training):
+        template.fit_arguments(training.observed.weights, training.observed.offsets)
+        fitting = TrainingData(models[0], template, training.table, training.observed)
+        notes += template.notes
+    return Study(model, next(iter(champion), None), options, resources, tables, fitting), notes
+
+
+def refitted(study: Study, budget: Budget) -> tuple[Study, list[Note]]:
+    if study.fitting is None:
+        return study, []
+    try:
+        resamples = resample(study.fitting, study.options, budget, study.resources)
+    except CannotRefit as reason:
+        return study, [_cannot_refit(reason)]
+    return replace(study, resamples=resamples), []
+
+
+def _template(loaded: Loaded) -> EstimatorTemplate:
+    if loaded.model.n_outputs > 1:
+        raise CannotRefit("it has several outputs")
+    return template_of(loaded.state)
+
+
+def _cannot_refit(reason: CannotRefit) -> Note:
+    message = f"`stability` is null. The model cannot be refitted, because {reason}."
+    return note("cannot_refit", message)
+
+
+def _offset_notes(models: list[Model], options: AuditOptions) -> list[Note]:
+    model, *champion = models
+    if options.offset_column is None:
+        return []
+    if offset_link(model) is None:
+        raise InputError(
+            "invalid_option",
+            "`offset_column` is for an XGBoost or LightGBM model with one margin for each row, and "
+            f"{model.name} is not one. Leave it out. If the model was fitted on a rate with "
+            "exposure as the weight, use `weight_column`.",
+        )
+    if not champion:
+        return []
+    message = (
+        "The champion takes no offset, so it predicts without one. Compare the two only if its "
+        "inputs hold the same information."
+        if offset_link(champion[0]) is None
+        else "The offsets were applied to the champion too, as if it had been fitted with them."
+    )
+    return [note("champion_offset", message)]
