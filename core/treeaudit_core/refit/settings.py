@@ -11,6 +11,8 @@ from .allowed import BOOSTERS, CEILINGS, OVERRIDDEN, RENAMED, RESPELLED
 from .boosters import AddNote, adapt_booster
 from .refusal import CannotRefit
 
+# Neither changes a refit. transform_input names arguments of fit, in another form since 1.10.
+_LEFT_TO_DEFAULT = ("verbose", "transform_input")
 # What "warn" stood for in imbalanced-learn 0.11 and 0.12. The defaults have changed since.
 _OLD_BALANCED_FOREST = {"sampling_strategy": "auto", "replacement": False, "bootstrap": True}
 
@@ -21,7 +23,7 @@ def refit_settings(state: State, factory: type, add_note: AddNote) -> dict[str, 
     for name in names:
         if name in OVERRIDDEN:
             settings[name] = OVERRIDDEN[name]
-        elif name != "verbose":
+        elif name not in _LEFT_TO_DEFAULT:
             settings |= _stored(state, name)
     if state.package in BOOSTERS:
         adapt_booster(state, settings, add_note)

@@ -51,7 +51,7 @@ class EstimatorTemplate:
 
     def fit_arguments(self, weights: Array | None, offsets: Array | None) -> dict[str, Array]:
         """The keyword arguments that take each row's weight and offset to the trees."""
-        found = {}
+        found: dict[str, Array] = {}
         if weights is not None:
             found |= dict.fromkeys(arguments.weight_names(self.estimator), weights)
         if offsets is not None:
