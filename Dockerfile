@@ -18,14 +18,18 @@ RUN case "${EXTRAS}" in *boosters*) \
     && useradd --uid 10001 treeaudit \
     && install -d -o treeaudit /data
 COPY --from=build /opt/treeaudit /opt/treeaudit
-# Everything that is written goes to these two volumes, so the rest can be read-only.
+# Everything that is written goes to /data and /tmp, so the rest can be read-only.
+# Kernels compiled for a generic CPU serve on any machine of the image's architecture.
 ENV PATH=/opt/treeaudit/bin:/usr/local/bin:/usr/bin:/bin \
     TREEAUDIT_DATA_DIR=/data \
-    NUMBA_CACHE_DIR=/data/kernels
+    NUMBA_CACHE_DIR=/tmp/kernels \
+    NUMBA_CPU_NAME=generic
+RUN NUMBA_CACHE_DIR=/opt/kernels treeaudit compile && chmod -R a+rX /opt/kernels
 VOLUME ["/data", "/tmp"]
 USER 10001
 EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=10s --start-period=90s \
     CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
-ENTRYPOINT ["treeaudit"]
+# numba reads only a cache that it can also write to.
+ENTRYPOINT ["sh", "-c", "cp -RT /opt/kernels \"$NUMBA_CACHE_DIR\"; exec treeaudit \"$@\"", "treeaudit"]
 CMD ["serve", "--host", "0.0.0.0"]
