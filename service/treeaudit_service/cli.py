@@ -1,5 +1,6 @@
 """The command line. Heavy modules are imported by the command that needs them."""
 
+import gc
 import ipaddress
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from treeaudit_core import InputError
 
 from .catalog import CATALOG
 from .commands import command_for
+from .execution.tuning import tune_start
 from .exits import FAULT, read_settings, refuse
 
 app = typer.Typer(
@@ -108,8 +110,11 @@ def compile_kernels() -> None:
 
 
 def main() -> None:
+    tune_start()
     try:
         app()
     except Exception:  # Python's own exit code would read as a failed policy
         sys.excepthook(*sys.exc_info())
         sys.exit(FAULT)
+    finally:
+        gc.freeze()  # spares the exit a search for garbage, a tenth of a short command's time

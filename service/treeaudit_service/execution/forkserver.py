@@ -16,8 +16,8 @@ from multiprocessing.connection import Connection, Pipe
 from multiprocessing.reduction import recv_handle, send_handle
 from typing import NamedTuple, NoReturn
 
-# Work is spread over processes. Idle threads of BLAS, and the gigabyte that Arrow's allocator
-# reserves, would count against a worker's memory cap.
+# Work is spread over processes. Idle threads of the libraries, and the gigabyte that Arrow's
+# allocator reserves, would count against a worker's memory cap.
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",

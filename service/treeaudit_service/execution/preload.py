@@ -5,16 +5,17 @@ import sys
 from multiprocessing.connection import Connection
 
 from .forkserver import exit_on_hang_up, serve_forks
+from .tuning import tune_process, tune_start
 
 
 def main(service: Connection) -> None:
     # A supervisor may signal every process. The service decides when its workers end.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     exit_on_hang_up(service)
+    tune_start()
 
     from ..logs import configure_logging, log
     from . import tasks  # noqa: F401 - what workers are asked to run
-    from .tuning import tune_process
     from .warm_up import load_common_kernels
     from .worker import serve
 

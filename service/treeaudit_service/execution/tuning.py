@@ -1,17 +1,25 @@
-"""Settings of the interpreter and the allocator, for a process that has finished warming up."""
+"""Settings of the interpreter, the allocator and the libraries."""
 
 import ctypes
 import gc
+import os
 import platform
 import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
-def tune_process() -> None:
-    # Parsing a schema makes many objects and no cycles, and collecting would copy shared pages.
-    gc.freeze()
+def tune_start() -> None:
+    """Call this before the libraries load."""
+    # Imports, and parsing a schema, make many objects and hardly any garbage.
     gc.set_threshold(50_000)
+    # BLAS would start threads that have nothing to do, and that count against a memory cap.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def tune_process() -> None:
+    """Call this in a long-lived process once it has warmed up."""
+    gc.freeze()  # collecting these objects would copy the pages that workers share
     # A thread that comes back from a compiled loop should not wait 5 ms for the GIL.
     sys.setswitchinterval(0.00002)
     if platform.libc_ver()[0] == "glibc":
