@@ -118,7 +118,7 @@ def _notes(section: ReasonStability) -> list[Note]:
             "because no column pushes them towards their decision: an average row gets it too."
         )
         notes.append(note("rows_without_reason", message))
-    if any(not own["rows"] for own in section["per_class"] or [section]):
+    if not section["rows"] or not all(own["rows"] for own in section["per_class"] or ()):
         message = "Agreement on reasons is null for a decision that no row gets with a reason."
         notes.append(note("reasons_undefined", message))
     return notes

@@ -58,8 +58,9 @@ def _strongest(pushes: Floats, count: int, tolerance: float) -> Ints:
                 chosen[row] = column if wins else chosen[row]
         if (chosen == NONE).all():
             break
-        for row in np.flatnonzero(chosen != NONE):
-            pushes[chosen[row], row] = 0
+        for row in range(size):
+            if chosen[row] != NONE:
+                pushes[chosen[row], row] = 0
     return columns
 
 
@@ -109,11 +110,11 @@ class Wording:
             fact = f"{source.name}, which step {source.mixed_by.name} makes of several columns, "
             return [None] * len(rows), [fact] * len(rows)
         column, known = table.columns[source.name], self._categories.get(source.name, {})
-        cells = column.codes[rows] if isinstance(column, Text) else column[rows]
-        distinct, places = np.unique(cells, return_inverse=True)
         if isinstance(column, Text):
-            values = [None if cell != cell else cell for cell in column.values[distinct].tolist()]
+            codes, places = np.unique(column.codes[rows], return_inverse=True)
+            values = [None if cell != cell else cell for cell in column.values[codes].tolist()]
         else:
+            distinct, places = np.unique(column[rows], return_inverse=True)
             values = _as_typed(distinct)
         if known:
             values = [known.get(value, value) for value in values]

@@ -33,7 +33,7 @@ def draw_strata(decisions: Ints, n_classes: int, size: int, seed: int) -> Strata
     sizes = np.bincount(decisions + 1, minlength=n_classes + 1)[1:]
     rows = np.flatnonzero(decisions >= 0)
     if len(rows) > size:
-        least = -(-size // (2 * np.count_nonzero(sizes)))
+        least = -(-size // (2 * int(np.count_nonzero(sizes))))
         wanted = np.minimum(np.maximum(-(-sizes * size // len(rows)), max(least, 2)), sizes)
         generator = np.random.default_rng(seed)
         drawn = [
@@ -101,11 +101,11 @@ class ReasonTallies:
             return None, None
         per_model = sums[:, figure] / sums[:, 0]
         mean = float(per_model.mean())
-        if len(sums) < 2:
+        if (error := mean_error(per_model)) is None:
             return mean, None
         # The sampling variance of a ratio, from each row's residual, summed over the strata.
         residuals = (self._by_row[:, figure] - mean * self._by_row[:, 0]) / sums[:, 0].sum()
-        variance = mean_error(per_model) ** 2
+        variance = error**2
         for label in np.flatnonzero(weights > 1):
             own, weight = residuals[self._strata.classes == label], weights[label]
             variance += weight * (weight - 1) * len(own) * own.var(ddof=1)

@@ -27,18 +27,18 @@ class Scope(NamedTuple):
 
     trees: Trees
     first: int
-    count: int
+    n_trees: int
     output: int
     label: int  # a position among the predictor's classes; 0 for a regressor
 
     @property
     def nodes(self) -> slice:
-        return slice(self.trees.starts[self.first], self.trees.starts[self.first + self.count])
+        return slice(self.trees.starts[self.first], self.trees.starts[self.first + self.n_trees])
 
     def members(self, members: Sequence[Member]) -> list[tuple[Member, "Scope"]]:
         firsts = self.first + np.cumsum([0, *(member.n_trees for member in members)])
         return [
-            (member, self._replace(first=first, count=member.n_trees))
+            (member, self._replace(first=first, n_trees=member.n_trees))
             for member, first in zip(members, firsts.tolist(), strict=False)
         ]
 
@@ -86,7 +86,7 @@ def score_of(predictor: object, scope: Scope) -> Score:
 
 @score_of.register
 def _(predictor: LeafMean, scope: Scope) -> Score:
-    values = scope.trees.values[scope.nodes, scope.output, scope.label] / scope.count
+    values = scope.trees.values[scope.nodes, scope.output, scope.label] / scope.n_trees
     units: Units = "probability" if predictor.classifies else "target"
     return Score(units, scope.nodes, values, link=SAME)
 
@@ -122,7 +122,7 @@ def _(predictor: Additive, scope: Scope) -> Score:
 def _margin(
     booster: Additive, scope: Scope, signs: Floats, units: Units, link: Link | None = None
 ) -> Score:
-    sizes = np.diff(scope.trees.starts[scope.first : scope.first + scope.count + 1])
+    sizes = np.diff(scope.trees.starts[scope.first : scope.first + scope.n_trees + 1])
     rates = np.repeat(booster.rates * signs[booster.groups], sizes)
     values = scope.trees.values[scope.nodes, 0, 0] * rates
     return Score(units, scope.nodes, values, float(signs @ booster.start), link)
@@ -132,7 +132,7 @@ def _margin(
 def _(predictor: Isolation, scope: Scope) -> Score:
     trees, nodes = scope.trees, scope.nodes
     lengths = trees.depth[nodes] + _average_path_length(trees.samples[nodes])
-    score = Score("path_length", nodes, lengths / scope.count * (1 if scope.label else -1))
+    score = Score("path_length", nodes, lengths / scope.n_trees * (1 if scope.label else -1))
     return score.underneath(
         "An isolation forest's anomaly score is not a sum of trees, so they explain the mean "
         "length of a row's paths, which is short for an outlier. For the class -1 it is negated."

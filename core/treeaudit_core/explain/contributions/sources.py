@@ -26,7 +26,7 @@ class Sources:
             return Source(column.name)
         origins, inputs = self._inputs(column)
         if origins is not None and len(origins) == 1:
-            return Source(*origins)
+            return Source(min(origins))
         self.mixing[column.step] = None
         # An imputer that looks at other columns still gives each output the name of its input.
         if column.name in inputs and not re.fullmatch(r"x\d+", column.name):

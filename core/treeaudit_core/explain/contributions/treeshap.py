@@ -99,7 +99,7 @@ class _Rules(NamedTuple):
     points: Floats
     weights: Floats
     first: Ints  # per tree
-    count: Ints
+    sizes: Ints
 
 
 def _points_needed(width: int) -> int:
@@ -181,7 +181,7 @@ def _integrate(
     at = np.uint64
     starts, children, feature, depth, threshold, missing_left, is_categorical, keys = routes
     visits, left_share, earlier, passing, _, _ = splits
-    levels, most_points = depth.max() + 1, min(rules.count.max(), _POINTS_AT_ONCE)
+    levels, most_points = depth.max() + 1, min(rules.sizes.max(), _POINTS_AT_ONCE)
     block = min(_BLOCK if levels <= _DEEP else _DEEP_BLOCK, last_row - first_row)
     path, known = np.empty(levels, np.int64), np.empty((levels, most_points))
     # By level and side, 1 for a row that goes that way. The last stands for no earlier test.
@@ -193,7 +193,7 @@ def _integrate(
         root, end = starts[tree], starts[tree + 1]
         if not values[root:end].any():  # it belongs to another class or output
             continue
-        last_point = rules.first[tree] + rules.count[tree]
+        last_point = rules.first[tree] + rules.sizes[tree]
         for point in range(rules.first[tree], last_point, most_points):
             n_points = min(most_points, last_point - point)
             for row in range(first_row, last_row, block):

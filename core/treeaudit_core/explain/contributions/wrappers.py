@@ -59,7 +59,7 @@ def _(predictor: WeightedMedian, scope: Scope) -> Score:
 @score_of.register
 def _(predictor: WeightedVote, scope: Scope) -> Score:
     ensemble = predictor.ensemble
-    if scope.count > len(ensemble.members):
+    if scope.n_trees > len(ensemble.members):
         weights = predictor.weights[: len(ensemble.members)]
         return _mean(ensemble, scope, weights / weights.sum()).underneath(
             "The vote of a member that has several trees is not a sum of them, so they explain "
