@@ -9,12 +9,13 @@ import numpy as np
 from ...arrays import Array, Floats, Ints, Mask
 from ...errors import quote
 from ...model.features import Column, Feature
-from ...model.operations import Encode, Indicate, Operation
+from ...model.operations import Encode, Indicate, Operation, Rescale, is_missing
 from ...predict.transform import run
 from ...reading.tables import Table, Text
 from ..growing.sorted_columns import SortedColumns, sort_column
 
 _LARGEST = float(np.finfo(np.float32).max)
+_MOST_KEPT = 2**23  # entries of sorted columns that are kept for later samples, at 8 bytes each
 
 
 class NotCovered(Exception):
@@ -33,29 +34,30 @@ class Columns:
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._levels: dict[Column, tuple[Ints, Array]] = {}
+        self._coded: dict[Column, Text] = {}
+        self._levels: dict[Feature, tuple[Array, Ints]] = {}
         self._orders: dict[Column, Ints] = {}
         self._blocks: dict[tuple[Feature, ...], _Block] = {}
+        self._room = _MOST_KEPT
 
     def _raw(self, column: Column) -> Floats | Text:
         if column.step is not None or column.name not in self._table.columns:
             raise NotCovered(f"{quote(column.name)} cannot be traced to a column of the table")
         return self._table.columns[column.name]
 
-    def levels(self, feature: Feature) -> tuple[Ints, Array]:
-        """Each row's code, and the feature's value for each code. Values may repeat."""
+    def tally(self, feature: Feature, counts: Floats) -> tuple[Array, Floats]:
+        """A feature's distinct values, rising and then NaN, and how often each was drawn."""
         column = feature.column
-        if column not in self._levels:
+        if column not in self._coded:
             raw = self._raw(column)
-            self._levels[column] = (
-                raw if isinstance(raw, Text) else np.unique(raw, return_inverse=True)[::-1]
-            )
-        codes, values = self._levels[column]
-        for operation in feature.operations:
-            values = (
-                operation.apply(values) if operation.takes_text else run([operation], values)[0]
-            )
-        return codes, values
+            if not isinstance(raw, Text):
+                raw = Text(*np.unique(raw, return_inverse=True)[::-1])
+            self._coded[column] = Text(raw.codes.astype(np.intp), raw.values)
+        codes, values = self._coded[column]
+        distinct, places = self._levels.get(feature) or _levels(feature.operations, values)
+        if _may_recur(feature):
+            self._levels[feature] = distinct, places
+        return distinct, np.bincount(places, np.bincount(codes, counts, len(values)), len(distinct))
 
     def numbers(self, feature: Feature) -> Floats:
         if not feature.operations and not isinstance(raw := self._raw(feature.column), Text):
@@ -69,16 +71,17 @@ class Columns:
         values, refused = run(operations, raw.values)
         return values.take(raw.codes), refused.take(raw.codes)
 
-    def sorted(self, features: Sequence[Feature], counts: Ints, keep: bool) -> SortedColumns:
-        """The features on every row. With ``keep``, later calls reuse those that recur."""
+    def sorted(self, features: Sequence[Feature], counts: Ints) -> SortedColumns:
+        """The features on every row. Raises NotCovered if a step would refuse a drawn row."""
         parts = []
         for source, members in groupby(features, lambda one: _one_hot_source(one) or object()):
             group = tuple(members)
             block = self._blocks.get(group)
             if block is None:
                 block = self._one_hot(group) if isinstance(source, tuple) else self._one(group[0])
-            if keep:
-                self._blocks[group] = block
+                if len(block.columns.rows) < self._room and _may_recur(group[0]):
+                    self._blocks[group] = block
+                    self._room -= len(block.columns.rows)
             if len(block.refused) and counts[block.refused].any():
                 name = quote(group[0].column.name)
                 raise NotCovered(f"a step cannot take some value of the column {name}")
@@ -117,3 +120,19 @@ def _one_hot_source(feature: Feature) -> tuple[Column, tuple[Operation, ...]] | 
         return None
     is_one_hot = isinstance(operations[-2], Encode) and last.marker == last.marker
     return (feature.column, operations[:-1]) if is_one_hot else None
+
+
+def _may_recur(feature: Feature) -> bool:
+    """Two samples often have the same median or categories, and seldom the same scale."""
+    return not any(isinstance(operation, Rescale) for operation in feature.operations)
+
+
+def _levels(operations: Sequence[Operation], values: Array) -> tuple[Array, Ints]:
+    """The distinct outputs for these values, and each value's place among them."""
+    for operation in operations:
+        values = operation.apply(values) if operation.takes_text else run([operation], values)[0]
+    present = ~is_missing(values)  # NaN cannot be sorted among text
+    distinct, own = np.unique(values[present], return_inverse=True)
+    places = np.full(len(values), len(distinct))
+    places[present] = own
+    return np.append(distinct, np.nan), places

@@ -39,11 +39,6 @@ class Drawn(NamedTuple):
             matrix[:, place] = self.columns.numbers(feature).take(self.rows)
         return matrix
 
-    def tally(self, feature: Feature) -> tuple[Array, Floats]:
-        """A feature's values, which may repeat, and how often each was drawn."""
-        codes, values = self.columns.levels(feature)
-        return values, np.bincount(codes, self.counts, len(values))
-
 
 class Learnt(NamedTuple):
     attributes: Attributes  # plain lists, so that they can be compared
@@ -148,7 +143,7 @@ def simple_imputer(state: State, drawn: Drawn) -> Learnt:
             else (matrix.sum(0) / (len(matrix) - missing.sum(0))).tolist()
         )
     elif state["strategy"] in ("most_frequent", "constant"):
-        modes = [_mode(flag, *drawn.tally(feature)) for feature in drawn.inputs]
+        modes = [_mode(flag, *drawn.columns.tally(one, drawn.counts)) for one in drawn.inputs]
         fills, n_missing = map(list, zip(*modes, strict=True))
     else:
         raise NotCovered("its SimpleImputer has a strategy of its own")
@@ -174,9 +169,7 @@ def simple_imputer(state: State, drawn: Drawn) -> Learnt:
 def _mode(flag: Indicate, values: Array, counts: Floats) -> tuple[Any, float]:
     """The most frequent value, the least of them if there are several, and the missing count."""
     missing = flag.marked(values)
-    distinct, places = np.unique(values[~missing], return_inverse=True)
-    mode = distinct[np.bincount(places, counts[~missing]).argmax()] if len(distinct) else math.nan
-    return mode, counts[missing].sum()
+    return values[np.where(missing, -1, counts).argmax()], counts @ missing
 
 
 class _Categories:
@@ -185,16 +178,15 @@ class _Categories:
     def __init__(self, state: State) -> None:
         self._all = [as_list(own) for own in state["categories_"]]
         self._coders = [encode(own, list(range(len(own))), None) for own in self._all]
-        self._places: dict[tuple[int, Feature], tuple[Ints, Ints]] = {}
+        self._places: dict[tuple[int, Feature], Ints] = {}
         self._are_given = not isinstance(state["categories"], str)
 
     def _counts(self, column: int, feature: Feature, drawn: Drawn) -> list[float]:
+        values, by_value = drawn.columns.tally(feature, drawn.counts)
         if (column, feature) not in self._places:
-            codes, values = drawn.columns.levels(feature)
-            self._places[column, feature] = codes, self._coders[column].positions(values) + 1
-        codes, places = self._places[column, feature]
-        by_code = np.bincount(codes, drawn.counts, len(places))
-        unknown, *counts = np.bincount(places, by_code, len(self._all[column]) + 1).tolist()
+            self._places[column, feature] = self._coders[column].positions(values) + 1
+        places = self._places[column, feature]
+        unknown, *counts = np.bincount(places, by_value, len(self._all[column]) + 1).tolist()
         if unknown and not self._are_given:
             raise NotCovered("a step before its encoder gives each sample other categories")
         return counts
@@ -244,6 +236,19 @@ def _merged(state: State, counts: Floats, n_rows: int) -> list[int] | None:
         is_rare[np.argsort(counts, kind="stable")[: len(counts) - most + 1]] = True
     numbers = np.where(is_rare, (~is_rare).sum(), (~is_rare).cumsum() - 1)
     return list(numbers.tolist()) if is_rare.any() else None
+
+
+def of_column(attributes: Attributes, column: int) -> Attributes:
+    """What a step would have learnt if it had been given only this one of its columns."""
+    own: Attributes = {}
+    for name, values in attributes.items():
+        if name == "_missing_indices":
+            own[name] = {0: values[column]} if column in values else {}
+        elif name == "indicator_.features_":
+            own[name] = [0] * (column in values)
+        else:
+            own[name] = [values[column]]
+    return own
 
 
 Learner = Callable[[State, Drawn], Learnt]

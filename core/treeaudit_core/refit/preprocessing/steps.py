@@ -14,6 +14,7 @@ from ...arrays import Array, Floats, Ints
 from ...limits import Budget, Limits
 from ...memo import Memo
 from ...model.features import Feature
+from ...model.operations import Indicate
 from ...reading.estimators.cart import as_cart_sees, takes_missing
 from ...reading.state import Live, State
 from ...reading.steps import MALFORMED, Context, StepInput, read_step
@@ -23,7 +24,7 @@ from ..parts import parts_of
 from ..samples import Sample
 from ..training_data import TrainingData
 from .columns import Columns, NotCovered
-from .learning import LEARNERS, Attributes, Drawn, Layout, Overlay
+from .learning import LEARNERS, Attributes, Drawn, Layout, Overlay, of_column
 
 # The library's fit of the same steps has been read within the request's limits, and no sample
 # has more features than the whole table.
@@ -45,8 +46,12 @@ class _Flow(NamedTuple):
 
     @property
     def features(self) -> list[Feature]:
-        assert isinstance(self.frame.source, list)
-        return self.frame.source
+        return _features(self.frame)
+
+
+def _features(frame: StepInput) -> list[Feature]:
+    assert isinstance(frame.source, list)
+    return frame.source
 
 
 class _Draw(NamedTuple):
@@ -112,8 +117,7 @@ class FastSteps:
     def _prepared(self, flow: _Flow, counts: Ints) -> Prepared:
         final = Overlay(self._final, {"n_features_in_": len(flow.features)})
         features = as_cart_sees(final, flow.frame, self._takes_missing)
-        keep = self._has_steps and not self._first
-        table = self._columns.sorted(flow.features, counts, keep)
+        table = self._columns.sorted(flow.features, counts)
         prepared = Prepared(features, table, flow.frame.sparse)
         self._first = self._first or (flow.features, prepared)
         return prepared
@@ -152,11 +156,26 @@ class _Step:
             raise NotCovered(f"its {state.kind} is given a sparse or float32 matrix")
         layout = self._layout = self._layout or self._find_layout(flow, draw)
         learnt = self._learn(state, Drawn(draw.columns, inputs, draw.rows, draw.counts, layout))
-        key = (repr(learnt.attributes), flow.frame.dtype, *inputs)
+        read = self._read_by_column if state.kind.endswith(("Encoder", "Imputer")) else self._read
+        frame = read(learnt.attributes, flow.frame, inputs)
+        return _Flow(frame, "C" if "Encoder" in state.kind else layout, learnt.stored)
+
+    def _read(self, learnt: Attributes, frame: StepInput, inputs: list[Feature]) -> StepInput:
+        key = (repr(learnt), *inputs)
         if key not in self._outputs:
-            fitted = _refitted(state, learnt.attributes | {"n_features_in_": len(inputs)})
-            self._outputs[key] = read_step(self._name, fitted, flow.frame)
-        return _Flow(self._outputs[key], "C" if "Encoder" in state.kind else layout, learnt.stored)
+            fitted = _refitted(self._state, learnt | {"n_features_in_": len(inputs)})
+            self._outputs[key] = read_step(self._name, fitted, replace(frame, source=inputs))
+        return self._outputs[key]
+
+    def _read_by_column(
+        self, learnt: Attributes, frame: StepInput, inputs: list[Feature]
+    ) -> StepInput:
+        """Then a category that one sample lacks leaves the other columns' features as they are."""
+        parts = [self._read(of_column(learnt, i), frame, [one]) for i, one in enumerate(inputs)]
+        outputs = [feature for part in parts for feature in _features(part)]
+        if self._state.get("add_indicator"):  # the indicators come after all the filled columns
+            outputs.sort(key=lambda feature: isinstance(feature.operations[-1], Indicate))
+        return replace(parts[0], source=outputs)
 
     def _find_layout(self, flow: _Flow, draw: _Draw) -> Layout:
         """The layout in which the whole table teaches the step what it taught the library."""
