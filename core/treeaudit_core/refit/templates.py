@@ -19,6 +19,7 @@ from . import arguments, seeds
 from .allowed import ALLOWED, BOOSTERS
 from .boosters import takes_category_dtype
 from .frames import restore_frames, with_whole_numbers
+from .recipes import Recipe, fit_by_recipe, recorded_recipe
 from .refusal import CannotRefit
 from .settings import is_prefit, refit_settings
 from .versions import other_version
@@ -44,6 +45,7 @@ class EstimatorTemplate:
     is_seeded: bool = True  # false if two fits on one table may differ
     same_versions: bool = True  # false if a library that wrote the file is not the installed one
     notes: list[Note] = field(default_factory=list)
+    recipe: Recipe | None = None  # how the tree is grown, in place of its own settings
 
     def note(self, code: str, message: str) -> None:
         if (entry := note(code, message)) not in self.notes:
@@ -74,6 +76,9 @@ class EstimatorTemplate:
         from sklearn import config_context
 
         estimator = copy.deepcopy(self.estimator) if seed is None else self.reseeded(seed)
+        if self.recipe and labels is not None:
+            inputs = with_whole_numbers(estimator, inputs)
+            return fit_by_recipe(estimator, self.recipe, inputs, labels, weights)
         keywords = self.fit_arguments(weights, offsets)
         routed = weights is not None and arguments.needs_routing(estimator)
         with config_context(enable_metadata_routing=routed):
@@ -86,8 +91,15 @@ def template_of(state: State) -> EstimatorTemplate:
     template = EstimatorTemplate()
     try:
         template.estimator = _estimator(state, template, 1)
+        template.recipe = recorded_recipe(state)
     except MALFORMED as error:
         raise CannotRefit(f"its settings cannot be read ({quote(str(error))})") from None
+    if template.recipe and template.recipe.teacher:
+        message = (
+            "The tree was taught by a booster, as its file records, and so is each refit. A leaf's "
+            "value is the booster's mean prediction there, and not the rate or mean of its rows."
+        )
+        template.note("taught_tree", message)
     return template
 
 

@@ -1,0 +1,121 @@
+"""The trees of several recipes on one sample, with the work that they have in common done once."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...model.features import Feature
+from ...model.trees import LEAF
+from ..growing import GrownTree, SortedColumns, TreeSettings, grow
+from .columns import chosen_features, permitted_features
+from .recipe import Recipe, Teacher
+from .teacher import Binned, Lesson, bin_sample, teach
+
+FEWEST_LEAF_ROWS = 5
+# A feature that marks fewer rows is left out, so that rare categories cost no time.
+_RAREST = 0.002
+
+
+class Growth:
+    """``base`` has the constraints and class weights, which all of the recipes share.
+
+    ``targets`` has a number for each row of the table, or a 1 in the column of its class.
+    """
+
+    def __init__(
+        self,
+        base: Recipe,
+        features: Sequence[Feature],
+        table: SortedColumns,
+        targets: Floats,
+        counts: Ints,
+        weights: Floats | None,
+    ) -> None:
+        self._table, self._targets, self._counts = table, targets, counts
+        self._features, self._monotone = features, monotone_signs(base, features)
+        self._weights = _with_class_weights(base, targets, counts, weights)
+        permitted = permitted_features(base, features)
+        if not len(permitted):
+            raise ValueError("no feature is permitted")
+        listed = np.diff(np.append(0, counts[table.rows].cumsum())[table.starts])[permitted]
+        is_common = listed >= min(_RAREST * counts.sum(), listed.max())
+        self._columns = permitted[is_common]
+        self._lessons: dict[Teacher, Lesson] = {}
+
+    def trees(self, recipes: Sequence[Recipe]) -> list[GrownTree]:
+        """Neighbours that differ only in size are cut from the largest of them."""
+        trees = []
+        for _, members in groupby(recipes, lambda one: vars(one) | {"max_leaves": 0}):
+            family = list(members)
+            largest = self._grow(max(family, key=lambda one: one.max_leaves))
+            trees += [first_leaves(largest, one.max_leaves) for one in family]
+        return trees
+
+    @cached_property
+    def _binned(self) -> Binned:
+        return bin_sample(self._table, self._columns, self._counts, self._weights)
+
+    def _grow(self, recipe: Recipe) -> GrownTree:
+        targets, columns = self._targets, self._columns
+        if teacher := recipe.teacher:
+            if teacher not in self._lessons:
+                self._lessons[teacher] = teach(teacher, self._binned, targets)
+            targets, gains = self._lessons[teacher]
+            features = [self._features[column] for column in columns]
+            columns = columns[chosen_features(recipe, features, self._binned, gains)]
+        settings = TreeSettings(
+            "squared_error" if targets.ndim == 1 else "gini",
+            min_samples_leaf=leaf_rows(recipe, int(self._counts.sum())),
+            max_leaf_nodes=recipe.max_leaves,
+            min_impurity_decrease=1e-9 * float(targets.var()),  # more than rounding can give
+            monotonic_cst=self._monotone,
+        )
+        return grow(
+            self._table, targets, self._counts, settings, weights=self._weights, columns=columns
+        )
+
+
+def leaf_rows(recipe: Recipe, n_rows: int) -> int:
+    return max(math.ceil(recipe.min_leaf_share * n_rows), FEWEST_LEAF_ROWS)
+
+
+def monotone_signs(recipe: Recipe, features: Sequence[Feature]) -> list[int] | None:
+    signs = [recipe.monotone.get(feature.name, 0) for feature in features]
+    return signs if any(signs) else None
+
+
+def _with_class_weights(
+    recipe: Recipe, targets: Floats, counts: Ints, weights: Floats | None
+) -> Floats | None:
+    if recipe.class_weight is None:
+        return weights
+    if recipe.class_weight == "balanced":
+        sizes = counts @ targets
+        by_class = counts.sum() / (np.count_nonzero(sizes) * sizes.clip(1))
+    else:
+        by_class = np.array(recipe.class_weight)
+    own: Floats = targets @ by_class
+    return own if weights is None else own * weights
+
+
+def first_leaves(tree: GrownTree, count: int) -> GrownTree:
+    """A best-first tree as it was when it had this many leaves. Nodes are in order of birth."""
+    size, nodes = 2 * count - 1, tree.nodes
+    if size >= len(nodes.left):
+        return tree
+    is_split = nodes.left[:size] < size
+    kept = nodes._replace(
+        left=np.where(is_split, nodes.left[:size], LEAF),
+        right=np.where(is_split, nodes.right[:size], LEAF),
+        feature=np.where(is_split, nodes.feature[:size], LEAF),
+        threshold=nodes.threshold[:size],
+        missing_left=nodes.missing_left[:size] * is_split,
+        samples=nodes.samples[:size],
+        weight=nodes.weight[:size],
+        values=nodes.values[:size],
+    )
+    return tree._replace(nodes=kept, impurity=tree.impurity[:size])

@@ -1,0 +1,78 @@
+"""How a tree is made, as the plain data that its file records."""
+
+import hashlib
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ...errors import quote
+from ...reading.state import State
+from ..refusal import CannotRefit
+
+ATTRIBUTE = "treeaudit_recipe_"  # of the fitted tree
+MOST_LEAVES = 256
+
+_Weight = Annotated[float, Field(ge=0, le=1e30)]
+
+
+class _Checked(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class Teacher(_Checked):
+    """A small booster. The bounds keep one fit cheap, whatever a file asks for."""
+
+    rounds: int = Field(ge=1, le=300)
+    depth: int = Field(ge=1, le=5)
+    learning_rate: float = Field(gt=0, le=1)
+    column_share: float = Field(gt=0, le=1)
+
+
+class Recipe(_Checked):
+    """What follows a pipeline's steps. Any change in what a recipe grows needs a new version."""
+
+    version: Literal[1] = 1
+    max_leaves: int = Field(default=2, ge=2, le=MOST_LEAVES)
+    min_leaf_share: float = Field(default=0.01, gt=0, le=0.5)
+    teacher: Teacher | None = None
+    # The teacher chooses the columns, so these two do nothing without one.
+    max_columns: int | None = Field(default=None, ge=1, le=1_000)
+    drop_substitutes: bool = False
+    class_weight: Literal["balanced"] | list[_Weight] | None = None  # in the order of the classes
+    monotone: dict[str, Literal[-1, 1]] = {}  # by the name of a feature
+    forbidden_features: list[str] = []
+    allowed_features: list[str] | None = None
+
+
+def record_of(recipe: Recipe, nodes: Any) -> dict[str, Any]:
+    return recipe.model_dump() | {"tree_sha256": _digest(nodes)}
+
+
+def _digest(nodes: Any) -> str:
+    splits = nodes[nodes["left_child"] >= 0]
+    numbers = np.array([splits["feature"], splits["threshold"], splits["n_node_samples"]], "<f8")
+    return hashlib.sha256(numbers.tobytes()).hexdigest()
+
+
+def recorded_recipe(state: State) -> Recipe | None:
+    """The recipe of a tree, alone or at the end of a pipeline.
+
+    scikit-learn's ``fit`` leaves the record in place, so it counts only for the tree that it names.
+    """
+    if state.key == "sklearn.Pipeline":
+        state = state["steps"][-1][1]
+    if state.key == "sklearn.FixedThresholdClassifier":
+        state = state.get("estimator_", state)
+    if ATTRIBUTE not in state or not state.key.startswith("sklearn.DecisionTree"):
+        return None
+    record = dict(state[ATTRIBUTE])
+    digest = record.pop("tree_sha256", None)
+    try:
+        recipe = Recipe.model_validate(record)
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        place = ".".join(map(str, first["loc"]))
+        cause = f"the recipe in its file is wrong at {quote(place)}: {first['msg']}"
+        raise CannotRefit(cause) from None
+    return recipe if digest == _digest(np.asarray(state["tree_"]["nodes"])) else None

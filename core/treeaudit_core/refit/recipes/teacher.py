@@ -1,0 +1,216 @@
+"""A small booster, whose predictions a single tree learns in place of the noisy labels.
+
+Every resample of a search fits one, so it works on a few bins of each column and keeps no trees,
+only what it predicts for the rows that it was fitted on.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array, Floats, Ints, kernel
+from ..growing import SortedColumns
+from .recipe import Teacher
+
+_BINS = 32  # the first holds the missing values
+_PENALTY = 1.0  # on the square of a leaf's value
+_NUMBER, _TWO_CLASSES, _MANY_CLASSES = range(3)
+# Sums of multiples of this are exact, so that the order of the rows cannot decide a tie.
+_GRAIN = 2.0**-24
+
+
+class Binned(NamedTuple):
+    """The rows of a sample that have weight."""
+
+    rows: Ints
+    weights: Floats  # they average 1 over the draws
+    bins: Array  # (columns, rows)
+
+
+class Lesson(NamedTuple):
+    targets: Floats  # for each row of the table, as the grower takes them
+    gains: Floats  # for each binned column, how far the splits on it lowered the loss
+
+
+def bin_sample(table: SortedColumns, columns: Ints, counts: Ints, weights: Floats | None) -> Binned:
+    own = counts.astype(np.float64) if weights is None else counts * weights
+    rows = np.flatnonzero(own)
+    bins = np.zeros((len(columns), len(counts)), np.uint8)
+    _fill_bins(table, columns, counts, bins)
+    return Binned(rows, own[rows] * (counts[rows].sum() / own.sum()), bins.take(rows, axis=1))
+
+
+def teach(teacher: Teacher, sample: Binned, targets: Floats) -> Lesson:
+    """``targets`` has a number for each row of the table, or a 1 in the column of its class."""
+    own, weights = targets[sample.rows], sample.weights
+    mean = np.average(own, axis=0, weights=weights)
+    if targets.ndim == 1:
+        scale = math.sqrt(np.average((own - mean) ** 2, weights=weights)) or 1.0
+        task, wanted, start = _NUMBER, ((own - mean) / scale)[None], np.zeros(1)
+    elif len(mean) == 2:
+        task, wanted, start = _TWO_CLASSES, own.T[1:], np.diff(np.log(mean.clip(_GRAIN)))
+    else:
+        task, wanted, start = _MANY_CLASSES, own.T, np.log(mean.clip(_GRAIN))
+    margins = np.repeat(start[:, None], len(own), axis=1)
+    width = len(sample.bins)
+    order = np.random.RandomState(0).rand(width, teacher.rounds).T.argsort(axis=1)
+    offered = np.ascontiguousarray(order[:, : math.ceil(teacher.column_share * width)])
+    gains, fitted = np.zeros(width), np.empty_like(margins)
+    wanted, rate = np.ascontiguousarray(wanted), teacher.learning_rate
+    _boost(sample, wanted, task, offered, teacher.depth, rate, margins, fitted, gains)
+    fitted = np.rint(fitted / _GRAIN) * _GRAIN
+    taught = targets.copy()
+    if task == _NUMBER:
+        taught[sample.rows] = fitted[0] * scale + mean
+    else:
+        taught[sample.rows, -len(fitted) :] = fitted.T
+        taught[:, 0] = (1 - taught[:, 1:].sum(axis=1)).clip(0)
+    return Lesson(taught, gains)
+
+
+@kernel()
+def _fill_bins(table: SortedColumns, columns: Ints, counts: Ints, bins: Array) -> None:
+    """Give each row the bin of its value. A column with few values has a bin for each."""
+    total = counts.sum()
+    for place in range(len(columns)):
+        start, stop = table.starts[columns[place]], table.starts[columns[place] + 1]
+        rest, n_values, last = table.rest[columns[place]], 0, -np.inf
+        for entry in range(start, stop):
+            if counts[table.rows[entry]] and table.values[entry] > last:
+                n_values, last = n_values + 1, table.values[entry]
+        size = 1.0 if n_values < _BINS - 3 else total / (_BINS - 4)
+        current, held, rest_bin, last = 1, 0, 0, -np.inf
+        for entry in range(start, stop + 1):
+            value = table.values[entry] if entry < stop else np.inf
+            if not rest_bin and value > rest:  # the zeros that a sparse column does not list
+                current += held > 0
+                rest_bin, held = current, total
+            if entry < stop and counts[table.rows[entry]]:
+                if value > last and held >= size:
+                    current, held = current + 1, 0
+                held, last = held + counts[table.rows[entry]], value
+                bins[place, table.rows[entry]] = min(current, _BINS - 1)
+        for row in range(bins.shape[1] if rest_bin else 0):
+            if not bins[place, row]:
+                bins[place, row] = min(rest_bin, _BINS - 1)
+
+
+@kernel()
+def _predict(margins: Floats, task: int, fitted: Floats) -> None:
+    for row in range(margins.shape[1]):
+        if task == _NUMBER:
+            fitted[0, row] = margins[0, row]
+        elif task == _TWO_CLASSES:
+            fitted[0, row] = 1 / (1 + np.exp(-margins[0, row]))
+        else:
+            total = 0.0
+            for k in range(len(margins)):
+                fitted[k, row] = np.exp(min(max(margins[k, row], -300.0), 300.0))
+                total += fitted[k, row]
+            for k in range(len(margins)):
+                fitted[k, row] /= total
+
+
+@kernel()
+def _derivatives(wanted: Floats, fitted: Floats, weights: Floats, task: int, sums: Floats) -> None:
+    """For each row: the loss's curvature, which the classes share, and then its residuals."""
+    for row in range(len(weights)):
+        curvature = 0.0
+        for k in range(len(fitted)):
+            value = fitted[k, row]
+            sums[row, k + 1] = np.rint(weights[row] * (wanted[k, row] - value) / _GRAIN) * _GRAIN
+            curvature = max(curvature, 1.0 if task == _NUMBER else value * (1 - value))
+        sums[row, 0] = np.ceil(weights[row] * curvature / _GRAIN) * _GRAIN
+
+
+@kernel()
+def _add_up(bins: Array, nodes: Array, sums: Floats, totals: Floats) -> None:
+    totals[:] = 0
+    if sums.shape[1] == 2:  # the usual width, which is twice as fast written out
+        for row in range(len(nodes)):
+            totals[nodes[row], bins[row], 0] += sums[row, 0]
+            totals[nodes[row], bins[row], 1] += sums[row, 1]
+        return
+    for row in range(len(nodes)):
+        for k in range(sums.shape[1]):
+            totals[nodes[row], bins[row], k] += sums[row, k]
+
+
+@kernel()
+def _best_cut(totals: Floats, left: Floats, whole: Floats) -> tuple[float, int, int]:
+    """Of one node in one column: the gain, the last bin on the left, and if missing goes left."""
+    unsplit, best, last, side = 0.0, 0.0, 0, 0
+    for k in range(len(whole)):
+        whole[k] = totals[:, k].sum()
+        unsplit += (k > 0) * whole[k] ** 2 / (whole[0] + _PENALTY)
+    for missing_left in range(1 + (totals[0, 0] > 0)):
+        for k in range(len(whole)):
+            left[k] = totals[0, k] * missing_left
+        for cut in range(1, _BINS):
+            if totals[cut, 0] == 0:
+                continue
+            left[0] += totals[cut, 0]
+            on_left, on_right = 0.0, 0.0
+            for k in range(1, len(whole)):
+                left[k] += totals[cut, k]
+                on_left += left[k] ** 2
+                on_right += (whole[k] - left[k]) ** 2
+            gain = on_left / (left[0] + _PENALTY) + on_right / (whole[0] - left[0] + _PENALTY)
+            if gain - unsplit > best:
+                best, last, side = gain - unsplit, cut, missing_left
+    return best, last, side
+
+
+@kernel()
+def _split_level(
+    bins: Array, offered: Ints, sums: Floats, totals: Floats, nodes: Array, gains: Floats
+) -> None:
+    """Move each row to a child of its node. A node with no useful cut sends all to the left."""
+    best, columns = np.zeros(len(totals)), np.zeros(len(totals), np.int64)
+    goes_right = np.zeros((len(totals), _BINS), np.uint8)
+    left, whole = np.empty(sums.shape[1]), np.empty(sums.shape[1])
+    for column in offered:
+        _add_up(bins[column], nodes, sums, totals)
+        for node in range(len(totals)):
+            gain, last, missing_left = _best_cut(totals[node], left, whole)
+            if gain > best[node]:
+                best[node], columns[node] = gain, column
+                for place in range(_BINS):
+                    goes_right[node, place] = place > last if place else not missing_left
+    for node in range(len(totals)):
+        gains[columns[node]] += best[node]
+    for row in range(len(nodes)):
+        at = nodes[row]
+        nodes[row] = 2 * at + goes_right[at, bins[np.uint64(columns[at]), row]]
+
+
+@kernel()
+def _boost(
+    sample: Binned,
+    wanted: Floats,
+    task: int,
+    offered: Ints,
+    depth: int,
+    rate: float,
+    margins: Floats,
+    fitted: Floats,
+    gains: Floats,
+) -> None:
+    """Newton boosting. ``offered`` has the columns that each round may split on."""
+    width, size = margins.shape
+    sums, totals = np.empty((size, width + 1)), np.empty((2**depth, _BINS, width + 1))
+    nodes, one_bin = np.empty(size, np.uint8), np.zeros(size, np.uint8)
+    for turn in range(len(offered)):
+        _predict(margins, task, fitted)
+        _derivatives(wanted, fitted, sample.weights, task, sums)
+        nodes[:] = 0
+        for level in range(depth):
+            _split_level(sample.bins, offered[turn], sums, totals[: 2**level], nodes, gains)
+        _add_up(one_bin, nodes, sums, totals)
+        for k in range(width):
+            for leaf in range(len(totals)):
+                totals[leaf, 0, k + 1] *= rate / (totals[leaf, 0, 0] + _PENALTY)
+            for row in range(size):
+                margins[k, row] += totals[nodes[row], 0, k + 1]
+    _predict(margins, task, fitted)
