@@ -9,9 +9,10 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 from tests.support.archives import saved
-from tests.support.samples import loan_pipeline, loans_csv, refusal, small_tree
+from tests.support.samples import ROOT, loan_pipeline, loans_csv, refusal, small_tree
 from treeaudit_core import File, audit, complexity
 from treeaudit_core.reports.figures import format_limit, format_value
+from treeaudit_core.reports.paths import known_paths, metric_at
 
 RULES = "model.complexity.number_of_rules"  # the small tree has 7
 
@@ -215,3 +216,80 @@ def test_a_figure_is_shown_in_its_unit_and_on_its_side_of_the_limit(value, unit,
 
 def test_a_limit_is_shown_as_it_was_typed():
     assert format_limit(0.07, "share") == "7%"
+
+
+def rare_defaults():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"debt": rng.random(1500), "age": rng.integers(20, 70, 1500)})
+    return X, np.where(rng.random(1500) < 0.01 + 0.2 * (X["debt"] > 0.8), "bad", "good")
+
+
+def test_the_example_policy_fails_a_model_that_approves_everyone():
+    X, y = rare_defaults()
+    tree = DecisionTreeClassifier(max_depth=2, min_samples_leaf=100, random_state=0).fit(X, y)
+    assert set(tree.predict(X)) == {"good"}
+    policy = ROOT / "examples" / "policy.yaml"
+    found = audit(tree, training=X.assign(y=y), n_refits=10, policy=policy)["verdict"]
+    results = {check["id"]: check["result"] for check in found["checks"]}
+    assert found["status"] == results["makes-every-decision"] == "fail"
+    assert results["same-decisions"] == results["predicts"] == "pass"
+
+
+@pytest.mark.parametrize(("weight_column", "result"), [(None, "fail"), ("w", "pass")])
+def test_no_check_on_refits_passes_unless_they_reproduce_the_model(weight_column, result):
+    X, y = rare_defaults()
+    weights = np.where(y == "bad", 9.0, 1)
+    tree = DecisionTreeClassifier(max_depth=2, random_state=0).fit(X, y, sample_weight=weights)
+    metrics = [
+        "stability.against_model.decision_agreement",
+        "stability.substitutes.count",
+        "performance.out_of_bag.roc_auc",
+        "structure.nodes.0.kept",
+        RULES,
+    ]
+    report = audit(
+        tree,
+        training=X.assign(y=y, w=weights),
+        target="y",
+        weight_column=weight_column,
+        n_refits=3,
+        policy={"checks": [{"metric": metric, "min": 0} for metric in metrics]},
+    )
+    assert [check["result"] for check in report["verdict"]["checks"]] == [result] * 4 + ["pass"]
+
+
+@pytest.mark.parametrize(
+    ("metric", "needs"),
+    [
+        ("stability.against_model.decision_agreement", ["training"]),
+        ("comparison.features_gained.count", ["champion"]),
+        ("performance.holdout.roc_auc", ["rows"]),
+    ],
+)
+def test_a_check_says_which_input_would_let_it_be_evaluated(metric, needs):
+    (check,) = verdict(checks=[{"metric": metric, "min": 0}])["checks"]
+    assert (check["needs"], f"needs `{needs[0]}`" in check["message"]) == (needs, True)
+
+
+def numbers_in(value, path):
+    if isinstance(value, int | float):
+        yield path
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            yield from numbers_in(inner, f"{path}.{key}")
+    elif isinstance(value, list):
+        for inner in value:
+            yield from numbers_in(inner, f"{path}.*")
+
+
+def test_every_number_of_an_audit_can_be_named_and_put_into_words():
+    table = loans_csv()
+    inputs = {"training": table, "rows": table, "champion": loan_pipeline()}
+    report = audit(loan_pipeline(), **inputs, segment_column="housing", n_refits=3)
+    sections = report.keys() - {"findings", "provenance"}
+    paths = {path for name in sections for path in numbers_in(report[name], name)}
+    assert len(paths) > 100
+    assert [path for path in paths if metric_at(path) is None] == []
+    for metric in map(metric_at, known_paths()):
+        for reading in metric.read(report):
+            assert reading.value is None or "{" not in metric.sentence(reading)
