@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
@@ -75,3 +76,15 @@ def problem(response):
     assert response.headers["content-type"] == "application/problem+json"
     assert response.json()["status"] == response.status_code
     return response.status_code, response.json()["code"]
+
+
+def applicants(size=300, seed=0, rate=0.3):
+    """Three columns, and whether each applicant went bad."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(size, 3)), columns=["debt", "age", "noise"])
+    risk = table["debt"] - 0.5 * table["age"] + rng.normal(size=size)
+    return table, (risk > np.quantile(risk, 1 - rate)).to_numpy().astype(int)
+
+
+def findings(report):
+    return {finding["code"]: finding for finding in report["findings"]}

@@ -43,7 +43,8 @@ class Rows:
         return self.sums(self.weights)
 
     def mean(self, per_row: Array) -> Score:
-        means = self.sums(self._shares * per_row)
+        # Divided last, so that a model that is always right scores exactly 1.
+        means = self.sums(self.weights * per_row) / np.where(self._totals > 0, self._totals, 1)
         influence = self._shares * (per_row - means[self.groups])
         return Score(np.where(self._totals > 0, means, np.nan), influence)
 

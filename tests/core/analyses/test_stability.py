@@ -209,3 +209,12 @@ def test_a_row_that_one_model_refuses_is_counted_and_reported():
     assert report["n_rows"] == 60
     assert "'Accra'" in notes(report)["rows_refused"]
     assert refusal(stability, city_refits("error"), CITIES[:1]).code == "rows_refused"
+
+
+def test_rows_read_while_the_models_load_count_against_the_same_budget():
+    models, rows = [small_tree(seed) for seed in range(2)], np.zeros((10_000, 5))
+    needed = rows.nbytes
+    assert stability(models, rows, limits=Limits(max_inflated_bytes=2 * needed))["n_rows"] == 10_000
+    files = [saved(model) for model in models]
+    error = refusal(stability, files, rows, limits=Limits(max_inflated_bytes=needed + 100))
+    assert error.code == "limit_exceeded"

@@ -8,7 +8,7 @@ from ....reports.decisions import Decisions
 from ....reports.paths import figure_at, value_at
 from ....reports.reproduction import Reproduction, Training
 from ..training import MANY_REPEATS
-from .wording import count, finding, number, percent
+from .wording import count, finding, in_doubt, number, percent
 
 _MOST_NAMED = 3
 
@@ -19,7 +19,8 @@ def findings(report: AuditReport) -> Iterator[Finding]:
         yield _not_reproduced(report["reproduction"], training["n_rows"])
     if report["decisions"] and report["decisions"]["rarest_share"] == 0:
         yield _never_decides(report["decisions"])
-    yield from _accuracy(report)
+    for found in _accuracy(report):
+        yield in_doubt(found, report) if "out_of_bag" in found["metric"] else found
     if training:
         yield from _training(training, report)
 

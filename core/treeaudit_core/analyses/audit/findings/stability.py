@@ -6,7 +6,7 @@ from ....reports.audit import AuditReport, Finding
 from ....reports.reasons import ReasonStability
 from ....reports.refits import RefitStability
 from ....reports.segments import Segment
-from .wording import STABILIZE, caution_if, count, finding, number, percent, points
+from .wording import STABILIZE, caution_if, count, finding, in_doubt, number, percent, points
 
 _AGAINST = "stability.against_model"
 _STEADY_DECISIONS, _STEADY_ROOT, _STEADY_REASONS = 0.8, 0.8, 0.7
@@ -25,12 +25,7 @@ def findings(report: AuditReport) -> Iterator[Finding]:
         *_structure(stability),
         *_pairs(stability),
     ]
-    is_in_doubt = report["reproduction"] and not report["reproduction"]["reproduced"]
-    for one in found:
-        if is_in_doubt:
-            one["text"] = f"In doubt, as the model was not reproduced: {one['text']}"
-            one["next_step"] = one["next_step"] and "Mend the reproduction first."
-        yield one
+    yield from (in_doubt(one, report) for one in found)
 
 
 def _predictions(stability: RefitStability) -> Iterator[Finding]:
@@ -91,10 +86,10 @@ def _predictions(stability: RefitStability) -> Iterator[Finding]:
 def _reasons(reasons: ReasonStability) -> Iterator[Finding]:
     if (overall := reasons["top_reason_agreement"]) is None:
         return
-    text = (
-        f"A retrained model gives a row the same top reason {percent(overall)} of the time, on "
-        f"{count(reasons['rows'], 'row')}."
+    compared = count(reasons["rows"], "row") + " with a reason" * bool(
+        reasons["rows_without_reason"]
     )
+    text = f"A retrained model gives the same top reason for {percent(overall)} of {compared}."
     shares = [
         (own["top_reason_agreement"], str(own["label"]), own["rows"])
         for own in reasons["per_class"] or ()

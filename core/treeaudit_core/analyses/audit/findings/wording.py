@@ -1,6 +1,6 @@
 """The form of a finding, and its numbers in words."""
 
-from ....reports.audit import Finding, Level
+from ....reports.audit import AuditReport, Finding, Level
 from ....reports.figures import format_value
 
 STABILIZE = "Run `stabilize` on the same files, to see what a steadier model would cost."
@@ -26,6 +26,16 @@ def finding(
         "metric": figure[0],
         "value": figure[1],
         "rows": rows,
+    }
+
+
+def in_doubt(found: Finding, report: AuditReport) -> Finding:
+    """A finding that rests on refits says so if they are not the model's procedure."""
+    if report["reproduction"] is None or report["reproduction"]["reproduced"]:
+        return found
+    return found | {
+        "text": f"In doubt, as the model was not reproduced: {found['text']}",
+        "next_step": found["next_step"] and "Mend the reproduction first.",
     }
 
 

@@ -1,0 +1,70 @@
+"""An audit's figures as a validator would work them out: a plain loop over scikit-learn."""
+
+import numpy as np
+from sklearn import metrics
+from sklearn.base import clone
+
+
+def samples(size, count, seed=0, groups=None):
+    """The rows of each bootstrap sample, as docs/refits.md defines them."""
+    generator = np.random.default_rng(seed)
+    for _ in range(count):
+        draw = np.random.RandomState(int(generator.integers(2**31 - 1)))
+        if groups is None:
+            yield draw.randint(0, size, size)
+        else:
+            members = [np.flatnonzero(groups == name) for name in dict.fromkeys(groups)]
+            yield np.concatenate([members[k] for k in draw.randint(0, len(members), len(members))])
+
+
+def refits(model, X, y, count, groups=None, **per_row):
+    """Each refit, with the rows that it did not draw. ``per_row`` are arguments of fit."""
+    for rows in samples(len(y), count, groups=groups):
+        arguments = {name: np.asarray(values)[rows] for name, values in per_row.items()}
+        fitted = clone(model).fit(X.iloc[rows], np.asarray(y)[rows], **arguments)
+        yield fitted, np.setdiff1d(np.arange(len(y)), rows)
+
+
+def classification_scores(y, decisions, probabilities, classes, weights=None):
+    weighted = {"sample_weight": weights}
+    ranked = probabilities[:, 1] if len(classes) == 2 else probabilities
+    return {
+        "roc_auc": metrics.roc_auc_score(y, ranked, multi_class="ovr", **weighted),
+        "brier_score": metrics.brier_score_loss(y, probabilities, labels=classes, **weighted),
+        "log_loss": metrics.log_loss(y, probabilities, labels=classes, **weighted),
+        "accuracy": metrics.accuracy_score(y, decisions, **weighted),
+        "balanced_accuracy": metrics.balanced_accuracy_score(y, decisions, **weighted),
+    }
+
+
+def scores_of(model, X, y, weights=None, threshold=None):
+    if not hasattr(model, "classes_"):
+        return regression_scores(y, model.predict(X), weights)
+    probabilities = model.predict_proba(X).astype(float)
+    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    decisions = decide(model, X, threshold)
+    return classification_scores(y, decisions, probabilities, model.classes_, weights)
+
+
+def decide(model, X, threshold=None):
+    if threshold is None:
+        return model.predict(X)
+    return model.classes_[(model.predict_proba(X)[:, 1] >= threshold).astype(int)]
+
+
+def regression_scores(y, values, weights=None):
+    return {
+        "rmse": metrics.root_mean_squared_error(y, values, sample_weight=weights),
+        "mae": metrics.mean_absolute_error(y, values, sample_weight=weights),
+        "r2": metrics.r2_score(y, values, sample_weight=weights),
+    }
+
+
+def mean_of(scores):
+    scores = list(scores)
+    return {name: np.mean([own[name] for own in scores]) for name in scores[0]}
+
+
+def part(section, expected):
+    """The fields of ``section`` that ``expected`` has."""
+    return {name: section[name] for name in expected}
