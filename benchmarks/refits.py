@@ -16,6 +16,10 @@ import psutil
 import skops.io
 import stable_cart
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks import inputs
@@ -27,6 +31,22 @@ REFITS, FEW_REFITS = 100, 4
 
 def credit(size):
     model, X, y = inputs.credit(size)
+    return model, X, y, X.assign(y=y).to_csv(index=False).encode()
+
+
+def credit_with_gaps(size):
+    """The same, with missing values in four columns, imputers, and a deeper tree."""
+    _, X, y = inputs.credit(size)
+    X = X.astype(dict.fromkeys(X.columns[7:], object))
+    for step, name in enumerate(["number_1", "number_2", "category_3", "category_4"], 17):
+        X[name] = X[name].mask(X.index % step == 0)
+    encoder = OneHotEncoder(handle_unknown="ignore")
+    prepare = make_column_transformer(
+        (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), list(X.columns[:7])),
+        (make_pipeline(SimpleImputer(strategy="most_frequent"), encoder), list(X.columns[7:])),
+    )
+    tree = DecisionTreeClassifier(max_depth=6, min_samples_leaf=5, random_state=0)
+    model = make_pipeline(prepare, tree).fit(X, y)
     return model, X, y, X.assign(y=y).to_csv(index=False).encode()
 
 
@@ -73,7 +93,7 @@ def against_peer(port, is_full):
     few, rows = REFITS if is_full else FEW_REFITS, []
     for name, case, target, runs, peer_refits in [
         ("Credit pipeline, 1,000 rows", credit(1000), 8, 5, REFITS),
-        ("Credit pipeline, 5,000 rows", credit(5000), 8, 3, REFITS),
+        ("Credit pipeline with imputers, 5,000 rows", credit_with_gaps(5000), 8, 3, REFITS),
         ("Depth-6 tree, 100,000 rows of 30 columns", wide(100_000), 15, 2, few),
     ]:
         ours, theirs = race(port, case, runs, peer_refits)
