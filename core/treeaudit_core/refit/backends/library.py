@@ -64,14 +64,14 @@ class LibraryBackend:
         generator = np.random.get_state()  # noqa: NPY002
         np.random.seed(library_seed(sample))  # noqa: NPY002
         try:
-            with _explaining_failure(), quietly():
+            with explaining_failure(), quietly():
                 seed = sample.seed if sample.reseeds else None
                 return data.template.fit(inputs, labels, weights, offsets, seed)
         finally:
             np.random.set_state(generator)  # noqa: NPY002
 
     def read(self, fitted: Any) -> Model:
-        with _explaining_failure():
+        with explaining_failure():
             return read_model("refit", Live(fitted), Budget(self.limits), Memo(), {})
 
 
@@ -81,7 +81,7 @@ def library_seed(sample: Sample) -> int:
 
 
 @contextmanager
-def _explaining_failure() -> Iterator[None]:
+def explaining_failure() -> Iterator[None]:
     try:
         yield
     except (MemoryError, LimitError):

@@ -19,7 +19,7 @@ from ..recipes import FittedSteps, Growth, Recipe
 from ..samples import Population, Sample, WholeTable
 from ..training_data import TrainingData
 from .ahead import fitting_ahead
-from .library import _explaining_failure
+from .library import explaining_failure
 
 
 class RecipeBackend:
@@ -41,7 +41,7 @@ class RecipeBackend:
         self, recipes: Sequence[Recipe], samples: Sequence[Sample]
     ) -> Generator[list[Model], None, None]:
         """For each sample, a model for each recipe."""
-        with _explaining_failure():
+        with explaining_failure():
             fast = self._fast_steps
             with fitting_ahead(
                 lambda sample: self._fit(recipes, sample, fast), samples, self._data, self._workers
@@ -49,7 +49,7 @@ class RecipeBackend:
                 yield from results
 
     def whole_trees(self, recipes: Sequence[Recipe]) -> list[GrownTree]:
-        with _explaining_failure():
+        with explaining_failure():
             return self._whole.growth(self._base, self._targets, self._data.weights).trees(recipes)
 
     def as_model(self, tree: GrownTree) -> Model:
