@@ -18,8 +18,9 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tests.support import oracles
+from tests.support.archives import saved
 from tests.support.samples import notes, numbers, refusal, small_tree
-from treeaudit_core import stability
+from treeaudit_core import Limits, stability
 from treeaudit_core.predict import routing
 
 ROWS = numbers(99, size=1200)[0]
@@ -218,3 +219,19 @@ def test_rows_read_while_the_models_load_count_against_the_same_budget():
     files = [saved(model) for model in models]
     error = refusal(stability, files, rows, limits=Limits(max_inflated_bytes=needed + 100))
     assert error.code == "limit_exceeded"
+
+
+def test_an_option_of_the_wrong_type_is_read_or_refused_by_name():
+    models = [small_tree(seed) for seed in range(2)]
+    assert stability(models, max_depth="3")["max_depth"] == 3
+    error = refusal(stability, models, max_depth=None)
+    assert (error.code, "`max_depth`" in error.detail) == ("invalid_option", True)
+
+
+def test_models_are_compared_at_the_threshold_and_rows_are_named():
+    models = [small_tree(seed) for seed in range(4)]
+    rows = pd.DataFrame(ROWS).add_prefix("x").assign(name=[f"r{n}" for n in range(len(ROWS))])
+    found = stability(models, rows, threshold=0.9, id_column="name")["prediction"]
+    positive = np.mean([model.predict_proba(ROWS)[:, 1] >= 0.9 for model in models], axis=0)
+    assert found["instability_mean"] == pytest.approx(np.minimum(positive, 1 - positive).mean())
+    assert {row["id"] == f"r{row['row']}" for row in found["least_stable_rows"]} == {True}

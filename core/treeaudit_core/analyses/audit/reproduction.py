@@ -172,7 +172,7 @@ def _causes(resamples: Resamples, signs: list[str], has_weights_wrong: bool) -> 
         text = f"The model's counts show other sample weights than the refits have. {weights}."
         return [{"code": "weights", "option": "weight_column", "text": text}]
     causes: list[Cause] = []
-    if not model.sees_every_row:
+    if len(model.trees) > 1 or not model.sees_every_row:  # a plain tree's counts would show them
         text = f"It may have been fitted with sample weights. {weights}."
         causes.append({"code": "weights", "option": "weight_column", "text": text})
     if offset_link(model):
