@@ -89,10 +89,14 @@ def stability(report: Any) -> Iterator[str]:
 @_summary
 def explanations(report: Any) -> Iterator[str]:
     for index, row in enumerate(report["rows"][:_MOST_LINES], report["offset"]):
-        why = f"{len(row['trees']):,} trees" if row["trees"] else "refused by the model"
-        if len(row["trees"]) == 1:
-            why = "; ".join(condition["text"] for condition in row["trees"][0]["conditions"])
-        yield f"Row {index}: {outcome(row['prediction'])} ({why or 'always'})"
+        why = f"{len(row['trees']):,} trees" if row["trees"] else ""
+        if row.get("reasons"):
+            why = "; ".join(reason["text"] for reason in row["reasons"])
+        elif len(row["trees"]) == 1:
+            why = "; ".join(one["text"] for one in row["trees"][0]["conditions"]) or "always"
+        elif not row["trees"] and row["prediction"] is None:
+            why = "refused by the model"
+        yield f"Row {row.get('id', index)}: {outcome(row['prediction'])}" + f" ({why})" * bool(why)
     if len(report["rows"]) > _MOST_LINES:
         yield f"... and {len(report['rows']) - _MOST_LINES:,} more, which the JSON report has"
 
