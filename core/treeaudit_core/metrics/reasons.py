@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask, kernel
+from ..arrays import Array, Floats, Ints, Mask, kernel
 from ..explain.reasons import NONE
 from ..reports.reasons import ColumnImportance, ReasonAgreement
 from .accumulators import mean_error
@@ -64,9 +64,8 @@ class ReasonTallies:
     ) -> None:
         """Add the reference model first. ``columns`` places the model's own among ``names``."""
         reasons = np.append(columns, NONE).astype(np.int32)[reasons]
-        values = values if valid.all() else values * valid
-        self._importance[model, columns] += np.abs(values) @ self._weights[rows]
-        self.summed_contributions[columns, rows] += values
+        weights, sums = self._weights[rows] * valid, self.summed_contributions
+        _accumulate(values, columns, weights, rows.start, self._importance[model], sums)
         if model == 0:
             self._own[:, rows] = reasons
         else:
@@ -142,6 +141,18 @@ class ReasonTallies:
         top = self._own[0]
         swaps = self._tops[other] * (top == one) + self._tops[one] * (top == other)
         return float(swaps @ self._weights / (self._by_row[:, 0] @ self._weights or 1))
+
+
+@kernel()
+def _accumulate(
+    values: Floats, columns: Ints, weights: Floats, first: int, importance: Floats, sums: Array
+) -> None:
+    for index, column in enumerate(columns):
+        own, into, total = values[index], sums[column, first:], 0.0
+        for row in range(len(weights)):
+            into[row] += own[row] * (weights[row] > 0)
+            total += abs(own[row]) * weights[row]
+        importance[column] += total
 
 
 @kernel()

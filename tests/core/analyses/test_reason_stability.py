@@ -14,10 +14,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import resample
+from xgboost import XGBClassifier
 
 from tests.support.samples import numbers
 from tests.support.shapley import strongest
-from treeaudit_core import Limits
+from treeaudit_core import Limits, audit, stability
 from treeaudit_core.analyses import reason_stability as module
 from treeaudit_core.analyses.reason_stability import reason_changes, reason_stability
 from treeaudit_core.limits import Budget
@@ -203,3 +204,36 @@ def test_changes_are_sampled_where_the_table_would_take_too_long(monkeypatch):
     distance = abs(section["top_reason_changed"] - whole["top_reason_changed"])
     assert distance < 3 * section["standard_error"] < 0.15
     assert [note["code"] for note in notes] == ["reasons_sampled"]
+
+
+def test_a_boosters_audit_names_twin_columns_and_agrees_more_without_one():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(500, 3)), columns=["income", "debt", "noise"])
+    table["pay"] = table["income"] + rng.normal(0, 0.02, 500)
+    y = 2 * table["income"] - table["debt"] + rng.normal(0, 1, 500) > 0
+
+    def reasons(rows):
+        model = XGBClassifier(n_estimators=15, max_depth=3, n_jobs=1).fit(rows, y)
+        return audit(model, training=rows.assign(y=y * 1), n_refits=20)["stability"]["reasons"]
+
+    both, one = reasons(table), reasons(table.drop(columns="pay"))
+    assert [pair["columns"] for pair in both["traded_credit"]] == [["income", "pay"]]
+    assert one["traded_credit"] == []
+    assert one["top_reason_agreement"] > both["top_reason_agreement"] + 0.15
+
+
+def test_models_that_the_caller_fitted_are_compared_with_the_first():
+    estimators = fits(TREE, X, Y, 4)
+    found = stability(estimators, X)["reasons"]["top_reason_agreement"]
+    assert found == pytest.approx(by_refit_and_row(estimators, X)[0].mean())
+
+
+def test_agreement_on_reasons_is_for_the_decisions_at_the_threshold():
+    model = clone(TREE).fit(X, Y)
+    training = pd.DataFrame(X).add_prefix("x").assign(y=Y)
+    report = audit(model, training=training, target="y", n_refits=2, threshold=0.1)
+    _, positives = report["stability"]["reasons"]["per_class"]
+    expected = (model.predict_proba(X)[:, 1] >= 0.1).sum()
+    assert (
+        positives["rows"] + positives["rows_without_reason"] == expected != model.predict(X).sum()
+    )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats, Ints, kernel
 from ...model.model import Model
 from ...predict.routing import Routed
 from ...reports.common import Note, note
@@ -89,7 +89,7 @@ class Explainer:
             base += member.weight * own.base_values
             values += member.weight * own.values
             tolerance += abs(member.weight) * own.tolerance
-        values[np.abs(values) <= tolerance] = 0
+        _drop_rounding(values.reshape(-1), tolerance)
         return Contributions(base, values, tolerance)
 
     def _shapley(self, score: Score, matrix: Floats, slots: Ints) -> Contributions:
@@ -111,6 +111,12 @@ class Explainer:
         most = np.maximum.reduceat(np.abs(leaves), trees.starts[:-1]).sum()
         base = np.full(size, score.start + self._shap.expected(leaves))
         return Contributions(base, values, _ROUNDING * float(most))
+
+
+@kernel()
+def _drop_rounding(values: Floats, tolerance: float) -> None:
+    for index in range(len(values)):
+        values[index] = values[index] if abs(values[index]) > tolerance else 0.0
 
 
 def _through_link(link: Link, margins: list[Contributions]) -> Contributions:
