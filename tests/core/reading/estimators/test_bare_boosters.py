@@ -10,7 +10,7 @@ import xgboost
 
 from tests.support.archives import saved, tarred, zipped
 from tests.support.samples import notes, numbers, refusal
-from treeaudit_core import File, audit, complexity, explanations
+from treeaudit_core import File, InputError, audit, complexity, explanations
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 NUMBERS, Y = numbers()
@@ -40,6 +40,13 @@ def lightgbm_booster(task="binary"):
     settings |= {"verbose": -1, "num_threads": 1, "min_data_per_group": 5}
     booster = lightgbm.train(settings, lightgbm.Dataset(X, LABELS[task]), 3)
     return booster, booster.predict(X)
+
+
+DATA_FILES = [
+    (xgboost_booster, "model.ubj"),
+    (xgboost_booster, "model.json"),
+    (lightgbm_booster, "model.lgb"),
+]
 
 
 def written(booster, path):
@@ -79,14 +86,7 @@ def test_early_stopping_counts_as_it_does_for_whatever_saved_the_file(by_class, 
 
 
 @pytest.mark.parametrize("pack", [zipped, tarred, lambda members: tarred(members, "w:gz")])
-@pytest.mark.parametrize(
-    ("train", "name"),
-    [
-        (xgboost_booster, "model.ubj"),
-        (xgboost_booster, "model.json"),
-        (lightgbm_booster, "model.lgb"),
-    ],
-)
+@pytest.mark.parametrize(("train", "name"), DATA_FILES)
 def test_an_mlflow_folder_gives_its_data_file_and_nothing_else(pack, train, name, tmp_path):
     folder = {"MLmodel": b"", "requirements.txt": b"numpy", "input_example.json": b"{}"}
     report = complexity(pack(folder | {name: written(train()[0], tmp_path / name).data}))
@@ -99,14 +99,7 @@ def test_an_audit_says_why_a_booster_cannot_be_refitted(train):
     assert "Booster" in notes(report)["cannot_refit"]
 
 
-@pytest.mark.parametrize(
-    ("train", "name"),
-    [
-        (xgboost_booster, "model.ubj"),
-        (xgboost_booster, "model.json"),
-        (lightgbm_booster, "model.lgb"),
-    ],
-)
+@pytest.mark.parametrize(("train", "name"), DATA_FILES)
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.9, 0.992, 0.999])
 def test_a_file_that_is_cut_off_is_refused(train, name, share, tmp_path):
     data = written(train()[0], tmp_path / name).data
@@ -118,3 +111,18 @@ def test_a_dump_is_told_from_a_saved_model():
     dumps.append(f"[{','.join(xgboost_booster()[0].get_dump(dump_format='json'))}]")
     for dump in dumps:
         assert "save_model" in refusal(complexity, dump.encode()).detail
+
+
+@pytest.mark.parametrize(("train", "name"), DATA_FILES)
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(train, name, tmp_path):
+    data, rng = written(train()[0], tmp_path / name).data, np.random.default_rng(0)
+    codes = set()
+    for _ in range(150):
+        changed = bytearray(data)
+        for place in rng.integers(len(data), size=2):
+            changed[place] = rng.choice(list(b"0129-.e []\x00\xff"))
+        try:
+            json.dumps(explanations(bytes(changed), X[:5]), allow_nan=False)
+        except InputError as error:
+            codes.add(error.code)
+    assert "damaged_model" in codes
