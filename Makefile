@@ -6,7 +6,7 @@ PORT ?= 8000
 NEWEST_PYTHON ?= python3.13
 
 # Installs into the environment $(1): with pip, or with uv if UV names it.
-install = $(if $(UV),$(UV) pip install --compile-bytecode --python $(1),$(1)/bin/pip install) -q
+install = $(if $(UV),$(UV) pip install --compile-bytecode --python $(1)/bin/python,$(1)/bin/pip install) -q
 
 .PHONY: run test test-newest examples lint format openapi test-system bench bench-scaling bench-load fuzz soak
 
