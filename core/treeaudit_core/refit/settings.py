@@ -113,10 +113,12 @@ def _adapt(state: State, settings: dict[str, Any]) -> None:
 
 def _pin_categories(state: State, settings: dict[str, Any], is_supported: bool) -> None:
     """Name the columns that were categorical, since a table has no dtypes to tell them by."""
-    chosen = state.get("is_categorical_", state.get("categorical_features_"))
-    if is_supported and ("is_categorical_" in state or chosen is not None):
+    chosen = state.get("is_categorical_")
+    if "categorical_features_" in state:  # SMOTENC's, which takes no array
+        settings["categorical_features"] = state.labels("categorical_features_")
+    elif is_supported and "is_categorical_" in state:
         settings["categorical_features"] = chosen
-    elif state.get("is_categorical_") is not None and np.any(chosen):
+    elif chosen is not None and np.any(chosen):
         raise CannotRefit(
             f"its {state.kind} splits on categories, which the service's scikit-learn cannot do. "
             "Run the service with scikit-learn 1.10, on Python 3.12 or later"

@@ -102,7 +102,7 @@ ORDINARY = {
     "iterative_imputer": lambda: make_pipeline(IterativeImputer(), tree()).fit(X, Y),
     "pandas_output": under_pandas_output,
     "smote_on_integers": lambda: sampling(SMOTE(random_state=0), xgb()).fit(X, Y),
-    "smotenc": lambda: sampling(SMOTENC(["c"], random_state=0), tree()).fit(X, Y),
+    "smotenc": lambda: sampling(SMOTENC(["b", "c"], random_state=0), tree()).fit(X, Y),
 }
 
 
