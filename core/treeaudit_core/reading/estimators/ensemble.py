@@ -71,9 +71,9 @@ def combined(
     hold_classes = all(parsed.leaves_hold_classes for parsed in parts)
     if not hold_classes:
         parts = [_with_fractions(p) if p.leaves_hold_classes else p for p in parts]
-    is_boosted = any(parsed.is_boosted for parsed in parts)
+    first = parts[0]
     return ParsedEstimator(
-        *join(parts), parts[0].task, classes, predictor, hold_classes, is_boosted
+        *join(parts), first.task, classes, predictor, hold_classes, first.is_boosted
     )
 
 

@@ -58,7 +58,12 @@ def coded_ensemble(parts: list[ParsedEstimator], classes: Classes | None) -> Ens
 def side_by_side(parts: list[ParsedEstimator], whole: ParsedEstimator) -> ParsedEstimator:
     """Each member was fitted on the whole table, so the first one's counts can be checked."""
     first = parts[0]
-    return replace(whole, training_rows=first.training_rows, sees_every_row=first.sees_every_row)
+    return replace(
+        whole,
+        is_boosted=False,
+        training_rows=first.training_rows,
+        sees_every_row=first.sees_every_row,
+    )
 
 
 @dataclass(frozen=True)
