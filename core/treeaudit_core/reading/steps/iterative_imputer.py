@@ -45,7 +45,8 @@ class LinearImputer:
 
 
 def _fills(state: State) -> Floats:
-    return state["initial_imputer_"].floats("statistics_", state["n_features_in_"])
+    initial: State = state["initial_imputer_"]
+    return initial.floats("statistics_", state["n_features_in_"])
 
 
 def _flagged(state: State) -> list[int]:
