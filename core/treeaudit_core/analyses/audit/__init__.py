@@ -33,6 +33,8 @@ class AuditOptions(RefitOptions):
     """XGBoost's `base_margin` or LightGBM's `init_score`, such as the log of exposure."""
     segment_column: ColumnName = None
     """Also gives the main figures for each of its values, such as a region or a quarter."""
+    short_conditions: bool = False
+    """List the categories that do not pass a condition, where they are fewer than those that do."""
 
 
 def _run(inputs: AuditInputs, options: AuditOptions, resources: Resources) -> AuditReport:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ...arrays import Floats, Ints, kernel
-from ...explain.conditions import Conditions
+from ...explain.conditions import Conditions, rules_that_fit
 from ...explain.sufficient import SufficientReasons, has_sufficient_reasons
 from ...metrics.recorded_counts import is_weighted
 from ...model.model import Model, Prediction
@@ -78,7 +78,12 @@ class _RuleBook:
         is_whole = (self._decision != _MIXED) & (trees.feature >= 0)
         self._redundant = np.flatnonzero(is_whole & ~(is_whole[self._parent] & (trees.depth > 0)))
         top = np.flatnonzero(trees.depth <= _LEVELS_DRAWN)
-        self._conditions = Conditions(model, np.concatenate([self._listed, top, self._redundant]))
+        described = np.concatenate([self._listed, top, self._redundant])
+        self._conditions = Conditions(model, described, study.options.short_conditions)
+        self._paths = {path.leaf: path.conditions for path in self._conditions.paths([0])}
+        fitting = rules_that_fit(self._paths[leaf] for leaf in self._listed.tolist())
+        self._has_long_lists = fitting < len(self._listed)
+        self._listed = self._listed[:fitting]
         self._sufficient = (
             SufficientReasons(model, np.concatenate([self._listed, self._leaves]))
             if has_sufficient_reasons(model)
@@ -109,8 +114,7 @@ class _RuleBook:
         return int(self._model.trees.library_ids(0, np.array(node)))
 
     def rules(self) -> list[Rule]:
-        model, trees, rated = self._model, self._model.trees, self._rated
-        paths = {path.leaf: path.conditions for path in self._conditions.paths([0])}
+        model, trees, rated, paths = self._model, self._model.trees, self._rated, self._paths
         has_purity = trees.classifies and trees.values.shape[1] == 1
         rules: list[Rule] = []
         has_rates = rated is not None or not model.classes
@@ -209,7 +213,10 @@ class _RuleBook:
             )
             notes.append(note("weighted_leaves", message))
         if len(self._leaves) > len(self._listed):
-            message = f"`rules` lists the {_MOST_LISTED:,} largest of {len(self._leaves):,} rules."
+            listed = len(self._listed)
+            message = f"`rules` lists the {listed:,} largest of {len(self._leaves):,} rules."
+            if self._has_long_lists and not self._study.options.short_conditions:
+                message += " Their lists of categories are long: set `short_conditions` for more."
             notes.append(note("rules_shortened", message))
         return notes
 
