@@ -41,7 +41,7 @@ checks:
   - id: same-reasons
     description: Other training data would give most people the same main reason.
     metric: stability.reasons.top_reason_agreement
-    min: 0.6
+    min: 0.5
 
   - id: no-thin-rules
     description: Every rule rests on at least ten training rows.

@@ -69,15 +69,20 @@ class Metric:
         places = [
             _place(step)
             for step in (reading.steps[:-1] if is_own_field else reading.steps)
-            if step.kind != "length" and step[:2] != ("field", "model")
+            if step.kind != "length" and not self._goes_without_saying(step)
         ]
         return f"{self.figure.label} ({', '.join(places)})" if places else self.figure.label
+
+    def _goes_without_saying(self, step: Step) -> bool:
+        """As the section "Decisions" does for the label "Rarest decision"."""
+        is_in_label = _place(step)[:8] in self.figure.label.lower()
+        return step.kind == "field" and (step.key == "model" or is_in_label)
 
     def sentence(self, reading: Reading, *limits: float | None) -> str:
         """The value in words. It is never rounded onto or across one of the ``limits``."""
         value = format_value(reading.value, self.figure.unit, *limits)
         if not self.figure.sentence or not isinstance(reading.holder, dict):
-            return f"{self.name(reading)} is {value}."
+            return f"{self.name(reading)}{':' if self.figure.unit == 'flag' else ' is'} {value}."
         beside = {
             key: f"{own:,}" if type(own) is int and key != "label" else own
             for key, own in reading.holder.items()

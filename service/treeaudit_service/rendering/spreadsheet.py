@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, compress, islice
+from operator import not_
 
 from treeaudit_core.reports.complexity import ComplexityReport, JudgedModel
 from treeaudit_core.reports.explanations import Condition, ExplanationsReport, RowExplanation
@@ -23,10 +24,11 @@ _NUMBER = re.compile(r"[-+]\d+(\.\d+)?")
 def complexity(report: ComplexityReport) -> Iterator[str]:
     batch = report.get("verdict")
     flagged = set(batch["need_attention"] if batch else ())
+    needs_audit = [check["needs_audit"] for check in batch["checks"]] if batch else []
 
     def rows() -> Iterator[Row]:
         for model in report["models"]:
-            yield dict(_model(model, model["name"] in flagged))
+            yield dict(_model(model, model["name"] in flagged, needs_audit))
         verdict = {"verdict": "fail", "needs_attention": True} if batch else {}
         for failure in report["errors"]:
             yield {"name": failure["file"], **verdict, "error": failure["detail"]}
@@ -34,14 +36,15 @@ def complexity(report: ComplexityReport) -> Iterator[str]:
     return _written(rows, ["name"])
 
 
-def _model(model: JudgedModel, needs_attention: bool) -> Cells:
+def _model(model: JudgedModel, needs_attention: bool, needs_audit: list[bool]) -> Cells:
     fields: Mapping[str, object] = model
     yield "name", model["name"]
     if verdict := model.get("verdict"):
         yield "verdict", verdict["status"]
         yield "needs_attention", needs_attention
-        missed = [check["message"] for check in verdict["checks"] if check["result"] != "pass"]
-        yield "checks_not_met", " ".join(missed)
+        own = compress(verdict["checks"], map(not_, needs_audit))
+        yield "checks_not_met", " ".join(one["message"] for one in own if one["result"] != "pass")
+        yield "checks_that_need_an_audit", sum(needs_audit)
     for name in ("estimator", "inner_estimator", "task", "n_trees"):
         yield name, fields.get(name)
     yield from _under("totals", model["totals"])
