@@ -60,13 +60,17 @@ def reproduction(study: Study) -> tuple[Reproduction | None, list[Note]]:
     if signs or has_weights_wrong:
         status = "differs"
     elif found is None:
-        if not has_same_splits(model, whole):
+        if not (
+            has_same_splits(model, whole) and np.allclose(model.trees.values, whole.trees.values)
+        ):
             message = (
                 "`reproduction` is null, because the model's predictions cannot be compared with a "
                 "refit's. Nothing shows that the refits are the procedure that made it."
             )
             return None, [*notes, note("reproduction_undefined", message)]
         status = "close"
+        message = "The refit has the same trees as the model. Their predictions were not compared."
+        notes.append(note("reproduction_of_trees", message))
     elif found.is_exact:
         status = "exact"
     else:

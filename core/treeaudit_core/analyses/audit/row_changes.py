@@ -43,7 +43,7 @@ def row_changes(both: EnsemblePredictions, positive: int | None) -> RowChanges:
     def first(pieces: list[Ints]) -> list[int]:
         return list(np.concatenate(pieces)[:_MOST_ROWS].tolist()) if pieces else []
 
-    of = None if positive is None else both.labels[positive]
+    of = None if positive is None or both.obstacle else both.labels[positive]
     return {
         "n_rows": n_rows,
         "decision_changed": share(decided),

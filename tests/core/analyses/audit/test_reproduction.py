@@ -3,7 +3,12 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
 from sklearn.base import clone
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    VotingClassifier,
+)
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import TargetEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -76,3 +81,12 @@ def test_a_target_in_other_units_differs_at_any_scale(scale):
     tree = DecisionTreeRegressor(max_depth=2, random_state=0).fit(X, y)
     assert reproduction(tree, X.assign(y=y))["status"] == "exact"
     assert reproduction(tree, X.assign(y=y * 1.2))["status"] == "differs"
+
+
+def test_a_model_with_no_predictions_is_judged_by_its_trees():
+    members = [("tree", SEEDED["tree"]), ("linear", LogisticRegression())]
+    model = VotingClassifier(members, voting="soft").fit(X, Y)
+    report = audit(model, training=TABLE, rows=TABLE, champion=model, n_refits=2)
+    assert (report["reproduction"]["status"], report["performance"]) == ("close", None)
+    assert "reproduction_of_trees" in notes(report)
+    assert report["comparison"]["rows"]["probability_change"] is None
