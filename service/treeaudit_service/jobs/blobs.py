@@ -65,14 +65,13 @@ class Blob:
 def erase_blobs(database: Database, blobs: Iterable[str | None]) -> None:
     """No job points to them any more. If this fails, they are found later as orphans."""
     names = list(filter(None, blobs))
-    if not names:
-        return
     query = sa.select(chunks.c.blob, chunks.c.position).where(chunks.c.blob.in_(names))
     with contextlib.suppress(Problem):
         with database.transaction(writes=False) as connection:
             found = connection.execute(query.order_by(chunks.c.position.desc())).all()
         for blob, position in found:
             database.freeing(partial(_erase_chunk, blob, position))
+    database.restore_reserve()
 
 
 def orphans(database: Database) -> Sequence[str]:

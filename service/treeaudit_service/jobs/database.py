@@ -101,10 +101,20 @@ class Database:
             self.shrink()
         raise disk_full()
 
+    def restore_reserve(self) -> None:
+        """Take back what there is room for, before another program does."""
+        with suppress(OSError):
+            if not self._reserve.is_held():
+                self.shrink()
+                self._reserve.hold()
+
     def shrink(self) -> None:
         """Erased pages go back to the disk only when SQLite's log is merged into its file."""
         if self._is_sqlite:
-            with suppress(sqlite3.Error), closing(self._engine.raw_connection()) as connection:
+            with (
+                suppress(sqlite3.Error, sa.exc.SQLAlchemyError),
+                closing(self._engine.raw_connection()) as connection,
+            ):
                 connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def take_turn(self, connection: sa.Connection, lock: int) -> None:

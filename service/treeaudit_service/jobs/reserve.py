@@ -12,10 +12,19 @@ class Reserve:
     def __init__(self, database_file: str | None) -> None:
         self._path = Path(f"{database_file}-reserve") if database_file else None
 
+    def _missing_bytes(self) -> int:
+        if self._path is None:
+            return 0
+        return _BYTES - (self._path.stat().st_size if self._path.exists() else 0)
+
+    def is_held(self) -> bool:
+        return self._missing_bytes() <= 0
+
     def hold(self) -> None:
-        """Raises OSError if the disk has no room for it."""
-        if self._path and not (self._path.exists() and self._path.stat().st_size == _BYTES):
-            self._path.write_bytes(os.urandom(_BYTES))  # a file system may compress zeros away
+        """Raises OSError if the disk has no room for all of it."""
+        if self._path and (missing := self._missing_bytes()) > 0:
+            with self._path.open("ab") as file:
+                file.write(os.urandom(missing))  # a file system may compress zeros away
 
     def release(self) -> None:
         if self._path:
