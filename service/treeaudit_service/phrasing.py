@@ -11,6 +11,7 @@ _USE_AT_SIGN = "With curl, put @ before the file name: -F models=@FILE, or --dat
 _CURL_ADVICE = {
     "empty_file": _USE_AT_SIGN,
     "file_name_sent": _USE_AT_SIGN,
+    "truncated_archive": "With curl, send it with --data-binary or -F, since -d alters a file.",
 }
 
 

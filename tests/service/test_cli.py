@@ -79,3 +79,18 @@ def test_listening_beyond_loopback_without_keys_warns(host, keys, warns, monkeyp
         monkeypatch.setattr(module, name, lambda *_, **__: None)
     assert run(f"serve --host {host}", TREEAUDIT_API_KEYS=keys).exit_code == 0
     assert ("TREEAUDIT_API_KEYS" in caplog.text) == warns
+
+
+def test_one_run_writes_each_output_in_the_format_of_its_name(tmp_path):
+    result = run(
+        "complexity model.skops --policy strict --output a.json --output a.csv --output a.html"
+    )
+    assert result.exit_code == 1
+    assert json.loads((tmp_path / "a.json").read_bytes())["verdict"]["status"] == "fail"
+    assert (tmp_path / "a.csv").read_text("utf-8-sig").startswith("name,verdict,")
+    assert (tmp_path / "a.html").read_text().startswith("<!doctype html>")
+
+
+def test_an_output_never_replaces_an_input(tmp_path):
+    result = run("explanations model.skops --rows loans.csv --output loans.csv")
+    assert (result.exit_code, (tmp_path / "loans.csv").read_bytes()) == (2, loans_csv())

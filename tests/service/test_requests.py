@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 import socket
 
@@ -6,7 +8,7 @@ from pydantic import TypeAdapter
 
 import treeaudit_core
 from tests.support.archives import saved, zipped
-from tests.support.samples import loan_pipeline, loans_csv, problem, small_tree
+from tests.support.samples import loan_pipeline, loans, loans_csv, problem, small_tree
 from treeaudit_core import File
 from treeaudit_service.catalog import CATALOG
 
@@ -159,3 +161,31 @@ def test_a_request_has_an_id_in_its_answer_and_its_log_line_and_is_counted(servi
         '"'
         not in service.http.get("/healthz", headers={"X-Request-ID": 'a"b'}).headers["x-request-id"]
     )
+
+
+def test_an_empty_part_without_a_file_name_counts_as_not_sent(service):
+    """Swagger's form and browsers send one for each file field that was left blank."""
+    blank = [(part, (None, b"")) for part in ("training", "rows", "champion", "policy", "models")]
+    response = service.http.post("/v1/audit", files=[("models", (TREE.name, TREE.data)), *blank])
+    assert response.json() == service.post("audit", models=TREE).json()
+    assert problem(service.http.post("/v1/audit", files=blank)) == (422, "missing_part")
+    assert problem(service.post("audit", models=File("m.skops", b""))) == (422, "empty_file")
+
+
+def test_csv_has_a_line_for_each_model_or_row_and_is_refused_elsewhere(service):
+    def lines(response):
+        assert response.headers["content-type"] == "text/csv; charset=utf-8"
+        return list(csv.DictReader(io.StringIO(response.content.decode("utf-8-sig"))))
+
+    (model,) = lines(service.post("complexity", params={"format": "csv"}, models=TREE))
+    assert model["totals.number_of_rules"] == "7"
+    cases = lines(service.post("explanations", {"Accept": "text/csv"}, models=MODEL, rows=ROWS))
+    assert [case["prediction"] for case in cases] == list(loan_pipeline().predict(loans()[0]))
+    refused = service.post("audit", params={"format": "csv"}, models=TREE)
+    assert problem(refused) == (422, "invalid_option")
+
+
+def test_a_policy_on_a_batch_is_enforced(service):
+    response = service.post("complexity", params={"enforce": True}, models=TREE, policy=STRICT)
+    assert problem(response) == (409, "policy_failed")
+    assert response.json()["models"][0]["verdict"]["status"] == "fail"

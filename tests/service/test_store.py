@@ -1,6 +1,8 @@
 import shutil
 import sqlite3
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy as sa
@@ -11,6 +13,7 @@ from tests.support.samples import FIXTURES
 from tests.support.servers import Service
 from treeaudit_service.execution.spool import Spool
 from treeaudit_service.execution.tasks import Task
+from treeaudit_service.jobs import store as store_module
 from treeaudit_service.jobs.blobs import write_blob
 from treeaudit_service.jobs.store import Store
 from treeaudit_service.jobs.tables import chunks, metadata
@@ -80,6 +83,23 @@ def test_a_full_queue_is_a_503(tmp_path):
     with pytest.raises(Problem) as raised:
         add(store)
     assert (raised.value.status, raised.value.code) == (503, "busy")
+
+
+def test_simultaneous_posts_do_not_overfill_the_queue(tmp_path, monkeypatch):
+    store, all_saw_room = (
+        Store(Settings(data_dir=tmp_path, max_queued_jobs=5)),
+        threading.Barrier(9),
+    )
+
+    def write_together(*arguments):
+        all_saw_room.wait(60)
+        return write_blob(*arguments)
+
+    monkeypatch.setattr(store_module, "write_blob", write_together)
+    with ThreadPoolExecutor(9) as pool:
+        errors = [post.exception() for post in [pool.submit(add, store) for _ in range(9)]]
+    assert [error.code for error in errors if error] == ["busy"] * 4
+    assert (store.counts()["queued"], stored_chunks(store)) == (5, 5)
 
 
 def test_a_full_disk_is_a_507_and_leaves_nothing_behind(tmp_path):

@@ -121,13 +121,14 @@ class Workers:
             has_news = worker.connection.poll(_TICK_SECONDS)
             if self._closed or not watch(progress):
                 raise Abandoned
-            kind, value = worker.connection.recv() if has_news else ("progress", progress)
+            message: Message = worker.connection.recv() if has_news else ("progress", progress)
+            kind, value = message
             if kind == "output":
                 output.write(value)
             elif kind == "progress":
                 progress = value
             else:
-                return kind, value
+                return message
             if time.monotonic() > deadline:
                 limit, setting = f"{self._seconds:g} seconds", "max_seconds"
                 raise _over("deadline_exceeded", limit, f"{setting} (for jobs, max_job_seconds)")

@@ -63,6 +63,7 @@ _EXAMPLE_MODEL = {
     },
     "trees": [{**_EXAMPLE_TREE, "split_features": {"age": 1, "income": 1}}],
 }
+_EXAMPLE_JUDGED = _EXAMPLE_MODEL | {"verdict": None}
 _EXAMPLE_CONDITION = {
     "feature": "income",
     "bounds": [{"lower": None, "upper": 42000.001953125}],
@@ -75,10 +76,11 @@ _EXAMPLES: dict[str, Json] = {
     "ComplexityReport": {
         "verdict": None,
         "max_depth": 3,
-        "models": [_EXAMPLE_MODEL | {"verdict": None}],
+        "models": [_EXAMPLE_JUDGED],
         "errors": [],
         "notes": [],
     },
+    "JudgedModel": _EXAMPLE_JUDGED,
     "ModelReport": _EXAMPLE_MODEL,
     "ExplanationStability": {
         "jaccard_mean": 0.41,
@@ -206,7 +208,7 @@ def upload_of(inputs: Sequence[Input]) -> Json:
 
 
 def _report_schemas() -> Json:
-    bodies = [ProblemDetails, *(entry.analysis.report for entry in CATALOG.values())]
+    bodies: list[type] = [ProblemDetails, *(entry.analysis.report for entry in CATALOG.values())]
     bodies += [_failed(entry.name) for entry in CATALOG.values() if entry.policy_part]
     _, schema = TypeAdapter.json_schemas(
         [(body, "serialization", TypeAdapter(body)) for body in bodies], ref_template=_REFERENCE
