@@ -7,6 +7,7 @@ from .analyses.audit import audit
 from .analyses.complexity import complexity
 from .analyses.explanations import explanations
 from .analyses.stability import stability
+from .analyses.stabilize import stabilize
 from .errors import InputError, LimitError
 from .files import File
 from .limits import Limits
@@ -20,4 +21,5 @@ __all__ = [
     "complexity",
     "explanations",
     "stability",
+    "stabilize",
 ]

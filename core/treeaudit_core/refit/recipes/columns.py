@@ -12,7 +12,7 @@ from .recipe import Recipe
 from .teacher import Binned
 
 _SAME_RANKS = 0.95  # the correlation from which two features count as substitutes
-_MOST_COMPARED = 24
+_MOST_COMPARED = 16
 
 
 def permitted_features(recipe: Recipe, features: Sequence[Feature]) -> Ints:
@@ -62,7 +62,10 @@ def _substitutes(sample: Binned, gains: Floats) -> list[tuple[int, int]]:
     useful = np.sort(useful[gains[useful] > 0])
     if len(useful) < 2:
         return []
-    covariance = np.cov(sample.bins[useful], aweights=sample.weights, bias=True)
+    bins = sample.bins[useful].astype(np.float64)
+    bins -= np.average(bins, axis=1, weights=sample.weights, keepdims=True)
+    # Unlike a matrix product, this starts no threads to compete with those of the refits.
+    covariance = np.einsum("ir,jr->ij", bins * sample.weights, bins)
     spread = np.sqrt(covariance.diagonal())
     is_close = np.triu(np.abs(covariance) > _SAME_RANKS * np.outer(spread, spread), 1)
     return [(useful[first], useful[second]) for first, second in np.argwhere(is_close)]

@@ -93,12 +93,13 @@ def _with_class_weights(
 ) -> Floats | None:
     if recipe.class_weight is None:
         return weights
+    classes = targets.argmax(axis=1)
     if recipe.class_weight == "balanced":
-        sizes = counts @ targets
+        sizes = np.bincount(classes, counts, targets.shape[1])
         by_class = counts.sum() / (np.count_nonzero(sizes) * sizes.clip(1))
     else:
         by_class = np.array(recipe.class_weight)
-    own: Floats = targets @ by_class
+    own: Floats = by_class[classes]
     return own if weights is None else own * weights
 
 

@@ -1,0 +1,107 @@
+"""One procedure's accuracy and stability, measured as the audit measures them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Ints
+from ...metrics.reference import ReferenceAgreement
+from ...metrics.scores import Score
+from ...model.model import Model
+from ...reports.common import Note
+from ...reports.performance import Scores
+from ...reports.stabilize import DecisionCount, Measured
+from ..audit.performance import on_holdout, out_of_bag
+from ..audit.study import Study
+from ..audit.tables import Cases
+from ..reason_stability import reason_stability
+
+# The choice does not rest on reasons, so the search spends little on them.
+_QUICK_REFITS, _QUICK_ROWS = 10, 300
+
+
+@dataclass(frozen=True)
+class Measurement:
+    figures: Measured
+    score: Score  # the one that `max_loss` limits, out of bag
+    notes: list[Note]
+
+    @property
+    def accuracy(self) -> float:
+        """NaN if no refit could be scored."""
+        return float(self.score.values[0])
+
+    @property
+    def mape(self) -> float:
+        return self.figures["mape"]
+
+
+def count_leaves(model: Model) -> int:
+    return int((model.trees.feature < 0).sum())
+
+
+def score_name(study: Study) -> str:
+    return "roc_auc" if study.model.classes else "r2"
+
+
+def measure(study: Study, is_quick: bool) -> Measurement:
+    training, cases = study.tables.training, study.compared_on
+    assert training is not None
+    assert cases is not None
+    scorer = study.scorer(training)
+    scored = out_of_bag(study, scorer)
+    assert scored is not None
+    predictions, agreement = study.with_refits(cases), ReferenceAgreement(len(study.refits), 1)
+    for batch in predictions.comparable(against_first=True):
+        agreement.add(batch, np.zeros(len(batch.rows), np.int32))
+    mape = agreement.mean("probabilities" if study.model.classes else "values")
+    decisions = agreement.mean("decisions")
+    assert mape.value is not None
+    seed, workers = study.options.seed, study.resources.workers
+    reasons, notes = (
+        reason_stability(
+            study.model, study.refits[:_QUICK_REFITS], cases.table, seed, workers, _QUICK_ROWS
+        )
+        if is_quick
+        else reason_stability(study.model, study.refits, cases.table, seed, workers)
+    )
+    figures: Measured = {
+        "n_refits": len(study.refits),
+        "performance": scorer.report(*scored)[0],
+        "mape": mape.value,
+        "decision_agreement": decisions.value,
+        "top_reason_agreement": reasons["top_reason_agreement"] if reasons else None,
+        "standard_errors": {
+            "mape": mape.error,
+            "decision_agreement": decisions.error,
+            "top_reason_agreement": (
+                reasons["standard_errors"]["top_reason_agreement"] if reasons else None
+            ),
+        },
+    }
+    notes = [one for one in notes if one["code"] == "reasons_undefined" and not reasons]
+    return Measurement(figures, scored[0][score_name(study)], predictions.row_notes() + notes)
+
+
+def holdout_scores(study: Study) -> tuple[Scores, Score] | None:
+    if study.holdout is None:
+        return None
+    scorer = study.scorer(study.holdout)
+    scored = on_holdout(study, scorer)
+    return scorer.report(*scored)[0], scored[0][score_name(study)]
+
+
+def decided(study: Study, cases: Cases) -> Ints:
+    """The rows that get each decision. Empty for a regressor."""
+    batch, _ = study.alone(cases)
+    if batch.labels is None or not study.model.classes:
+        return np.zeros(0, np.int64)
+    return np.bincount(batch.labels[0][batch.valid[0]], minlength=len(study.model.classes[0]))
+
+
+def decision_counts(study: Study) -> list[DecisionCount] | None:
+    if not study.model.classes or study.compared_on is None:
+        return None
+    counts = decided(study, study.compared_on).tolist()
+    pairs = zip(study.model.classes[0], counts, strict=True)
+    return [{"label": label, "rows": rows} for label, rows in pairs]

@@ -1,0 +1,209 @@
+"""The search's report, and the file of each candidate."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ...errors import InputError
+from ...limits import Budget
+from ...options import Resources
+from ...policy import Policy, read_policy
+from ...predict.ensemble_predictions import gives_probabilities
+from ...refit import CannotRefit, TrainingData
+from ...refit.recipes.columns import permitted_features
+from ...reports.common import Note, note
+from ...reports.stabilize import Candidate, Improvement, Point, StabilizeReport
+from ..analysis import Outcome
+from ..audit import AuditInputs, AuditOptions
+from ..audit.comparison import comparison
+from ..audit.report import provenance
+from ..audit.rules import rules_and_structure
+from ..audit.study import Sources, Study, input_files, open_study, read_sources
+from ..common import describe_model
+from . import StabilizeInputs, StabilizeOptions
+from .choice import on_frontier
+from .findings import findings
+from .inheritance import candidates_data
+from .measures import decision_counts, holdout_scores
+from .search import Entrant, Search
+
+
+def stabilize_report(
+    inputs: StabilizeInputs, options: StabilizeOptions, resources: Resources
+) -> Outcome[StabilizeReport]:
+    budget, files = resources.budget(), input_files(AuditInputs(**dict(inputs)))
+    budget.check("max_refits", options.n_refits)
+    policy = read_policy(files["policy"], budget) if "policy" in files else None
+    sources = read_sources(inputs.model, None, files, budget)
+    study, notes = _open(sources, options, resources, budget)
+    search, more = _searched(study, policy, options, budget)
+    report: StabilizeReport = {
+        "findings": [],
+        "score": "roc_auc" if study.model.classes else "r2",
+        "reproduction": search.reproduction,
+        "submitted": _point(search.submitted),
+        "candidates": _candidates(search),
+        "recommended": search.recommended,
+        "improvement": None,
+        "rules": None,
+        "structure": None,
+        "comparison": None,
+        "provenance": provenance(sources, study),
+        "notes": [],
+    }
+    report["provenance"]["options"] = options.model_dump() | {
+        "target": report["provenance"]["options"]["target"]
+    }
+    notes += more + search.notes + search.submitted.latest.notes
+    if search.recommended is not None:
+        notes += _describe_recommended(report, search, sources, budget)
+    notes += _own_notes(report, study, policy)
+    report["notes"] = list({(n["code"], n["message"]): n for n in notes}.values())
+    report["findings"] = findings(report, study, options, policy)
+    attachments: dict[str, Callable[[], bytes]] = {
+        str(index): partial(_file, search.estimator, index) for index in range(len(search.plans))
+    }
+    return Outcome(report, attachments)
+
+
+def _refuse(why: str) -> InputError:
+    return InputError("cannot_stabilize", f"No steadier model can be sought, because {why}.")
+
+
+def _open(
+    sources: Sources, options: StabilizeOptions, resources: Resources, budget: Budget
+) -> tuple[Study, list[Note]]:
+    model = sources.loaded[0].model
+    if "training" not in sources.files:
+        raise _refuse("there is no `training`. Send the table that the model was fitted on")
+    if model.task == "anomaly_detection" or model.n_outputs > 1:
+        raise _refuse("the model does not predict one class or one number. An audit describes it")
+    if model.predictor is None or (model.classes and not gives_probabilities(model)):
+        lacks = "predictions cannot be reproduced" if model.predictor is None else "vote is hard"
+        raise _refuse(f"the model's {lacks}, so it cannot be scored. An audit describes it")
+    shared = AuditOptions(**options.model_dump(exclude={"max_loss", "max_rules"}))
+    study, notes = open_study(sources, shared, resources, budget)
+    if study.fitting is None:
+        said = next(n["message"] for n in notes if n["code"] in ("cannot_refit", "rows_not_used"))
+        raise InputError("cannot_stabilize", f"The search needs refits. {said.partition('. ')[2]}")
+    return study, sources.notes + notes
+
+
+def _searched(
+    study: Study, policy: Policy | None, options: StabilizeOptions, budget: Budget
+) -> tuple[Search, list[Note]]:
+    assert study.fitting is not None
+    try:
+        data, notes = candidates_data(study.fitting, policy, options.threshold is not None)
+        _require_usable(data)
+        return Search(study, data, options, budget), notes
+    except CannotRefit as reason:
+        raise _refuse(str(reason)) from None
+
+
+def _require_usable(data: TrainingData) -> None:
+    model, recipe, outcomes = data.model, data.template.recipe, data.observations.outcomes
+    assert recipe is not None
+    assert outcomes is not None
+    if not len(permitted_features(recipe, model.features)):
+        raise _refuse("the policy permits none of the model's columns. Check its names")
+    if outcomes.min() == outcomes.max():
+        raise _refuse("every training row has the same target. Check `target`")
+    if model.classes and len(set(outcomes.tolist())) < len(model.classes[0]):
+        raise _refuse("`training` lacks one of the model's classes. Send the whole table")
+
+
+def _point(entrant: Entrant) -> Point:
+    holdout = holdout_scores(entrant.study)
+    return {
+        "number_of_rules": entrant.n_rules,
+        **entrant.latest.figures,
+        "holdout": holdout[0] if holdout else None,
+        "decisions": decision_counts(entrant.study),
+        "in_search": entrant.searched.figures if entrant.fresh else None,
+    }
+
+
+def _candidates(search: Search) -> list[Candidate]:
+    frontier = on_frontier([entrant.standing for entrant in search.candidates])
+    return [
+        {
+            "description": f"{entrant.n_rules} rule{'s' * (entrant.n_rules > 1)}, {plan.family}",
+            "family": plan.family,
+            "status": entrant.status,
+            "on_frontier": is_on,
+            **_point(entrant),
+            "recipe": plan.recipe.model_dump(),
+        }
+        for plan, entrant, is_on in zip(search.plans, search.candidates, frontier, strict=True)
+    ]
+
+
+def _describe_recommended(
+    report: StabilizeReport, search: Search, sources: Sources, budget: Budget
+) -> list[Note]:
+    """Fill in the sections that an audit of it would give, with the submitted model as champion."""
+    assert search.recommended is not None
+    entrant, submitted = search.candidates[search.recommended], search.submitted
+    (loaded,) = read_sources(search.estimator(search.recommended), None, {}, budget).loaded
+    own = entrant.study
+    assert own.compared_on is not None
+    study = replace(
+        own,
+        model=replace(own.model, name="recommended"),
+        champion=submitted.study.model,
+        tables=replace(own.tables, shared=own.compared_on.table),
+    )
+    described = [describe_model(one, study.options.max_depth) for one in (loaded, *sources.loaded)]
+    (report["rules"], report["structure"]), notes = rules_and_structure(study)
+    report["comparison"], more = comparison(study, described)
+    report["improvement"] = _improvement(entrant, submitted)
+    return entrant.latest.notes + notes + more
+
+
+def _improvement(new: Entrant, old: Entrant) -> Improvement:
+    study, training = new.study, new.study.tables.training
+    assert training is not None
+    ours, theirs = holdout_scores(new.study), holdout_scores(old.study)
+    on_holdout = None
+    if study.holdout and ours and theirs:
+        on_holdout = study.scorer(study.holdout).difference(ours[1], theirs[1])
+    return {
+        "mape_ratio": new.latest.mape / old.latest.mape,
+        "out_of_bag": study.scorer(training).difference(new.latest.score, old.latest.score),
+        "holdout": on_holdout,
+    }
+
+
+def _own_notes(report: StabilizeReport, study: Study, policy: Policy | None) -> list[Note]:
+    notes = []
+    if report["recommended"] is None:
+        message = (
+            "`improvement`, `rules`, `structure` and `comparison` are null, because nothing is "
+            "recommended."
+        )
+        notes.append(note("nothing_recommended", message))
+    else:
+        message = (
+            "Picking the best of many flatters it, so the recommended and the submitted model were "
+            "measured again on fresh resamples. Those are still samples of the rows on which the "
+            "choice was made. Only a holdout is free of it."
+        )
+        notes.append(note("fresh_resamples", message))
+    if study.holdout is None:
+        message = "Each `holdout` is null. For those scores, send `rows` with the target column."
+        notes.append(note("no_holdout", message))
+    if policy and policy.checks:
+        message = (
+            "Only the policy's lists of features bind the search. For a verdict on its other "
+            "checks, audit the new model with it."
+        )
+        notes.append(note("policy_checks_not_used", message))
+    return notes
+
+
+def _file(estimator: Callable[[int], Any], index: int) -> bytes:
+    import skops.io
+
+    return bytes(skops.io.dumps(estimator(index)))

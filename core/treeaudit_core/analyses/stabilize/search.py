@@ -1,0 +1,149 @@
+"""Measure every candidate on shared resamples, then the best of them on fresh ones."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...limits import Budget
+from ...model.model import Model
+from ...refit import Resamples, TrainingData, resample
+from ...refit.backends.recipes import RecipeBackend
+from ...reports.common import Note
+from ...reports.reproduction import Reproduction
+from ...reports.stabilize import Status
+from ..audit.reproduction import reproduction
+from ..audit.study import Study
+from ..deciding import deciding
+from . import StabilizeOptions
+from .candidates import Plan, plans
+from .choice import Standing, drops_a_decision, finalists, on_figures
+from .measures import Measurement, count_leaves, decided, measure
+
+_SEARCH_SHARE, _FEWEST_REFITS = 0.3, 10
+_OTHER_SEED = 2**63  # added to the seed, it is one that no request can give
+
+
+@dataclass
+class Entrant:
+    """A model with its refits, and what has been measured of them."""
+
+    study: Study
+    searched: Measurement
+    fresh: Measurement | None = None
+    status: Status = "eligible"
+
+    @property
+    def latest(self) -> Measurement:
+        return self.fresh or self.searched
+
+    @property
+    def n_rules(self) -> int:
+        return count_leaves(self.study.model)
+
+    @property
+    def standing(self) -> Standing:
+        return Standing(self.latest.accuracy, self.latest.mape, self.n_rules)
+
+
+class Search:
+    """``study`` is of the submitted model, and ``data`` has the candidates' template."""
+
+    def __init__(
+        self, study: Study, data: TrainingData, options: StabilizeOptions, budget: Budget
+    ) -> None:
+        assert data.template.recipe is not None
+        self._study, self._data, self._options, self._budget = study, data, options, budget
+        self._backend = RecipeBackend(data, budget.limits, study.resources.workers)
+        self.plans: list[Plan] = plans(
+            data.template.recipe, count_leaves(study.model), options.max_rules
+        )
+        fresh = options.n_refits
+        self._n_shared = max(round(_SEARCH_SHARE * fresh), min(fresh, _FEWEST_REFITS))
+        self._done, self._total = 0, 2 * (self._n_shared + fresh) + len(self.plans)
+        self._trees = self._backend.whole_trees([plan.recipe for plan in self.plans])
+        self.reproduction: Reproduction | None = None
+        self.notes: list[Note] = []
+
+        resamples = self._refit_submitted(self._n_shared, options.seed + _OTHER_SEED)
+        self.reproduction, self.notes = reproduction(replace(study, resamples=resamples))
+        own = replace(study, resamples=resamples)
+        self.submitted = Entrant(own, self._measure_submitted(resamples, is_quick=True))
+        self.candidates = list(map(self._enter, self._refit(range(len(self.plans)), resamples)))
+        self.recommended = self._confirm()
+        self._advance(self._total - self._done)
+
+    def estimator(self, index: int) -> Any:
+        return self._backend.as_estimator(self.plans[index].recipe, self._trees[index])
+
+    def _advance(self, steps: int = 1) -> None:
+        self._done = min(self._done + steps, self._total)  # a stand-in was not planned for
+        if progress := self._study.resources.progress:
+            progress(self._done, self._total)
+
+    def _refit_submitted(self, count: int, seed: int) -> Resamples:
+        study = self._study
+        assert study.fitting is not None
+        options = study.options.model_copy(update={"n_refits": count, "seed": seed})
+        step: Callable[[int, int], None] = lambda *_: self._advance()  # noqa: E731
+        resources = study.resources.model_copy(update={"progress": step})
+        return resample(study.fitting, options, Budget(self._budget.limits), resources)
+
+    def _measure_submitted(self, resamples: Resamples, is_quick: bool) -> Measurement:
+        study = replace(self._study, resamples=resamples)
+        # Otherwise its distance from this table's model would pass for instability.
+        if self.reproduction and not self.reproduction["reproduced"]:
+            study = replace(study, model=deciding(resamples.whole, study.options))
+        return measure(study, is_quick)
+
+    def _refit(self, chosen: Sequence[int], shared: Resamples) -> list[Study]:
+        """These candidates, each refitted on the submitted model's samples."""
+        refits: list[list[Model]] = []
+        recipes = [self.plans[index].recipe for index in chosen]
+        with closing(self._backend.fit_each(recipes, shared.samples)) as fits:
+            for models in fits:
+                self._budget.spend(
+                    "max_nodes", sum(m.trees.n_nodes for m in models), "Lower `n_refits`"
+                )
+                refits.append(models)
+                self._advance()
+        studies = []
+        for index, models in zip(chosen, zip(*refits, strict=True), strict=True):
+            whole, how = self._backend.as_model(self._trees[index]), self._backend.describe()
+            resamples = Resamples(self._data, shared.samples, list(models), whole, how)
+            model = deciding(whole, self._options)
+            studies.append(replace(self._study, model=model, resamples=resamples))
+        return studies
+
+    def _enter(self, study: Study) -> Entrant:
+        # A copy is measured, so that the predictions which it keeps are let go.
+        entrant = Entrant(study, measure(replace(study), is_quick=True))
+        tables = [cases for cases in (study.tables.training, study.tables.rows) if cases]
+        if any(drops_a_decision(decided(self._study, t), decided(study, t)) for t in tables):
+            entrant.status = "drops_a_decision"
+        else:
+            entrant.status = self._judge(entrant.searched, self.submitted.searched)
+        self._advance()
+        return entrant
+
+    def _judge(self, candidate: Measurement, submitted: Measurement) -> Status:
+        loss = submitted.accuracy - candidate.accuracy
+        return on_figures(candidate.figures, submitted.figures, loss, self._options.max_loss)
+
+    def _confirm(self) -> int | None:
+        """The first finalist that also passes on the resamples that an audit would draw."""
+        standings = [one.standing for one in self.candidates]
+        chosen = finalists(standings, [one.status for one in self.candidates])
+        if not chosen:
+            return None
+        resamples = self._refit_submitted(self._options.n_refits, self._options.seed)
+        submitted = self._measure_submitted(resamples, is_quick=False)
+        for index in chosen:
+            (study,) = self._refit([index], resamples)
+            entrant, fresh = self.candidates[index], measure(study, is_quick=False)
+            if self._judge(fresh, submitted) == "eligible":
+                entrant.study, entrant.fresh, entrant.status = study, fresh, "recommended"
+                self.submitted.fresh = submitted
+                return index
+            entrant.status = "not_confirmed"
+        return None
