@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Ints
 from ..errors import InputError
+from .generator import seeded_generator
 from .templates import CannotRefit
 
 _FEWEST_GROUPS = 2
@@ -30,7 +31,7 @@ class Population:
         return np.argsort(self.groups, kind="stable"), np.cumsum(sizes) - sizes, sizes
 
     def draw(self, seed: int) -> Ints:
-        generator = np.random.RandomState(seed)
+        generator = seeded_generator(seed)
         if self.groups is None:
             rows = generator.randint(0, self.size, self.size)
         else:

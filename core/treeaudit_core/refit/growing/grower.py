@@ -12,6 +12,7 @@ import numpy as np
 
 from ...arrays import Array, Floats, Ints
 from ...model.trees import LEAF, Nodes
+from ..generator import seeded_generator
 from . import loops
 from .loops import COUNT, EPSILON, FIRST, SECOND, WEIGHT
 from .pruning import prune
@@ -53,7 +54,7 @@ class GrownTree(NamedTuple):
 
 def tree_seed(random_state: int) -> int:
     """What a scikit-learn tree with this ``random_state`` starts its own generator from."""
-    return int(np.random.RandomState(random_state).randint(0, 2**31 - 1))
+    return int(seeded_generator(random_state).randint(0, 2**31 - 1))
 
 
 def grow(

@@ -4,7 +4,9 @@ What a step learns is handed to the reader of that step, so a refit's features h
 operations that they would have if the library had fitted it.
 """
 
+import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -29,6 +31,8 @@ from .learning import LEARNERS, Attributes, Drawn, Layout, Overlay, of_column
 # The library's fit of the same steps has been read within the request's limits, and no sample
 # has more features than the whole table.
 _UNLIMITED = Limits(max_features=2**62)
+# On fewer rows the steps are mostly Python, and two threads in them would fight over the GIL.
+_FEWEST_ROWS_FOR_THREADS = 20_000
 
 
 class Prepared(NamedTuple):
@@ -94,6 +98,8 @@ class FastSteps:
         self._context = Context(Budget(_UNLIMITED), Memo())
         self._first: tuple[list[Feature], Prepared] | None = None
         self._has_steps = bool(steps)
+        is_small = data.table.n_rows < _FEWEST_ROWS_FOR_THREADS
+        self._turn = threading.Lock() if is_small else nullcontext()
         self.fit(whole)
 
     def fit(self, sample: Sample) -> Prepared:
@@ -106,7 +112,7 @@ class FastSteps:
             return self._first[1]
         flow = _Flow(StepInput(self._context, self._raw), self._layout)
         try:
-            with np.errstate(all="ignore"):
+            with self._turn, np.errstate(all="ignore"):
                 flow = self._fit(flow, _Draw(self._columns, rows, counts.astype(np.float64)))
                 if self._first and flow.features == self._first[0]:
                     return self._first[1]._replace(is_sparse=flow.frame.sparse)
