@@ -8,7 +8,7 @@ NEWEST_PYTHON ?= python3.13
 # Installs into the environment $(1): with pip, or with uv if UV names it.
 install = $(if $(UV),$(UV) pip install --compile-bytecode --python $(1)/bin/python,$(1)/bin/pip install) -q
 
-.PHONY: run test test-newest examples lint format openapi test-system bench bench-scaling bench-load fuzz soak
+.PHONY: run test test-newest examples lint format openapi test-system bench bench-scaling bench-load fuzz soak kills
 
 run: $(VENV)/.run
 	$(BIN)/treeaudit serve --host $(HOST) --port $(PORT)
@@ -45,6 +45,7 @@ test-system: $(VENV)/.dev .venv-mlflow/.installed
 	$(BIN)/pytest -q -m system
 
 bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.peers
 	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.reasons
@@ -59,6 +60,9 @@ bench-load: $(VENV)/.dev
 
 soak: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.soak
+
+kills: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.kills
 
 fuzz: $(VENV)/.dev
 	FUZZ_ROUNDS=3000 $(BIN)/pytest -q -n 2 tests/core/test_fuzz.py tests/service/test_openapi.py
