@@ -50,19 +50,32 @@ def reads(*keys: str, fitted: str) -> Callable[[Reader], Reader]:
     return register
 
 
+def _is_readable(state: Any) -> bool:
+    return isinstance(state, State) and state.key in _READERS and _READERS[state.key][1] in state
+
+
+def _way_to_trees(state: State) -> str | None:
+    """What to save in place of an object whose class is not known, if it holds trees."""
+    if state.get("_Booster") is not None:
+        return "save its booster (`get_booster()` or `booster_`) with save_model"
+    if "tree_" in state or "_predictors" in state:
+        return "set its __class__ to the scikit-learn class that it extends before you save it"
+    for name in ("estimators_", "boosters", "estimator_", "best_estimator_", "model_", "model"):
+        held = state.get(name)
+        if isinstance(held, list | tuple) and held and _is_readable(held[0]):
+            return f"save each model in its `{name}` to a file of its own"
+        if _is_readable(held):
+            return f"save the model in its `{name}` to a file of its own"
+    return None
+
+
 def _why_unsupported(state: Any) -> str:
     kind = f"{state.module}.{state.kind}" if isinstance(state, State) else type(state).__name__
-    for name in state.keys() if isinstance(state, State) else ():
-        if name in ("estimator_", "estimators_", "best_estimator_", "model_", "model"):
-            held = state[name]
-            first = held[0] if isinstance(held, list | tuple) and held else held
-            if isinstance(first, State) and first.key in _READERS:
-                what = "each model in" if isinstance(held, list | tuple) else "the model in"
-                return (
-                    f"The model is a {quote(kind)}, a wrapper whose way of predicting is not "
-                    f"known. To audit the trees inside it, save {what} its `{name}` to a file of "
-                    "its own."
-                )
+    if isinstance(state, State) and (way := _way_to_trees(state)):
+        return (
+            f"The model is a {quote(kind)}, whose way of predicting is not known. To audit the "
+            f"trees inside it, {way}."
+        )
     return (
         f"The model is a {quote(kind)}, which has no trees that can be read. Send a decision "
         "tree, forest, bagging or boosting model from scikit-learn, XGBoost or LightGBM, "

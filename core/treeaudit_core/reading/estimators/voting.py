@@ -36,7 +36,7 @@ def tree_members(state: State, incoming: StepInput) -> tuple[list[ParsedEstimato
         raise refusals[0]
     if others:
         names = listing(list(dict.fromkeys(others)))
-        why = f"the {state.kind} also holds {names}, which has no trees and is in no figure here"
+        why = f"the {state.kind} also holds {names}, which is not read and is in no figure here"
         predicts_beside_trees(incoming, why)
     return parts, not others
 

@@ -223,9 +223,39 @@ def test_a_part_that_is_not_reproduced_leaves_the_trees_but_no_predictions(model
     assert cause in notes(report)["prediction_unavailable"]
 
 
-def test_an_unknown_wrapper_is_refused_with_the_way_to_its_trees():
-    with pytest.raises(InputError, match="each model in its `estimators_`"):
-        explained(OneVsOneClassifier(tree()).fit(X, THREE))
+class OwnTree(DecisionTreeClassifier):
+    pass
+
+
+class OwnBooster(XGBClassifier):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("model", "way"),
+    [
+        (OneVsOneClassifier(tree()), "each model in its `estimators_`"),
+        (ensemble.RandomTreesEmbedding(2), "each model in its `estimators_`"),
+        (OwnTree(), "__class__"),
+        (OwnBooster(n_estimators=2), "save_model"),
+        (LogisticRegression(), "has no trees"),
+    ],
+)
+def test_an_unknown_class_is_refused_with_the_way_to_its_trees(model, way):
+    with pytest.raises(InputError, match=way):
+        explained(model.fit(X, THREE))
+
+
+def test_isotonic_steps_show_no_rounding_of_xgboost():
+    generator = np.random.default_rng(2)
+    rows = generator.normal(size=(6000, 5))
+    score = rows[:, 0] + rows[:, 1] * rows[:, 2] + generator.normal(size=6000)
+    labels = score > generator.uniform(0, 2)
+    booster = XGBClassifier(n_estimators=25, max_depth=4, n_jobs=1)
+    model = CalibratedClassifierCV(booster, method="isotonic", cv=3).fit(rows[:4000], labels[:4000])
+    report = core.explanations(saved(model), rows, paths=False, limit=len(rows))
+    found = [row["probabilities"] for row in report["rows"]]
+    np.testing.assert_allclose(found, model.predict_proba(rows), atol=1e-6)
 
 
 def test_a_threshold_on_margins_that_the_model_lacks_is_damage():
