@@ -25,9 +25,10 @@ _BY_MODULE = {
     "sklearn.feature_selection": "SelectKBest SelectPercentile SelectFpr SelectFdr SelectFwe "
     "GenericUnivariateSelect VarianceThreshold SelectFromModel RFE chi2 f_classif f_regression "
     "r_regression mutual_info_classif mutual_info_regression",
-    "sklearn.linear_model": "LogisticRegression Lasso LinearRegression Ridge RidgeCV BayesianRidge",
+    "sklearn.linear_model": "LogisticRegression Lasso LinearRegression Ridge RidgeCV BayesianRidge "
+    "LogisticRegressionCV",
     "sklearn.model_selection": "KFold StratifiedKFold FixedThresholdClassifier "
-    "TunedThresholdClassifierCV",
+    "TunedThresholdClassifierCV ShuffleSplit StratifiedShuffleSplit",
     "sklearn.feature_extraction": "DictVectorizer",
     "sklearn.feature_extraction.text": "CountVectorizer TfidfVectorizer TfidfTransformer",
     "sklearn.neighbors": "NearestNeighbors",
@@ -117,6 +118,7 @@ CEILINGS = {
     "cv": 20,
     "n_splits": 20,
     "thresholds": 10_000,
+    "Cs": 100,
     "degree": 4,
     "ngram_range": 10,
     "n_bins": 10_000,

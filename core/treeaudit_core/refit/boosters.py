@@ -75,6 +75,10 @@ def _adapt_lightgbm(state: State, settings: dict[str, Any]) -> int | None:
             re.fullmatch(r"[\w.,+\[\]-]*", word) for word in _words(value)
         ):
             raise CannotRefit(f"its setting {name} has the unusual value {quote(value)}")
+    booster = state.get("_Booster")
+    columns = booster and booster["params"].get("categorical_column")
+    if columns and not booster.get("pandas_categorical"):  # codes, named in an argument of fit
+        settings["categorical_feature"] = [int(column) for column in columns]
     best = state.get("_best_iteration") or 0
     return int(best) if best > 0 else None
 

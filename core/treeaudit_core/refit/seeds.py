@@ -31,7 +31,7 @@ def _draws(state: State) -> bool:
             return bool(state["shuffle"])
         case "TunedThresholdClassifierCV":
             return isinstance(state["cv"], float)
-        case "LogisticRegression" | "Ridge":
+        case "LogisticRegression" | "LogisticRegressionCV" | "Ridge":
             return state["solver"] in ("sag", "saga", "liblinear")
         case "Lasso" | "ElasticNet":
             return bool(state["selection"] == "random")

@@ -68,7 +68,7 @@ def _check_ceilings(state: State, settings: dict[str, Any]) -> None:
         value = settings[name]
         if isinstance(value, dict):
             sizes: Any = list(value.values())
-        elif name in ("cv", "thresholds") and isinstance(value, list | np.ndarray):
+        elif name in ("cv", "thresholds", "Cs") and isinstance(value, list | tuple | np.ndarray):
             sizes = [len(value)]
         elif isinstance(value, str):  # LightGBM takes numbers as text too
             sizes = [int(value)] if value.isdecimal() else []

@@ -90,6 +90,9 @@ ORDINARY = {
     "lightgbm_extras": lambda: lgbm(
         feature_pre_filter=False, num_iterations=2, interaction_constraints=[[0, 1], [2]]
     ).fit(X, Y),
+    "lightgbm_codes": lambda: make_pipeline(SimpleImputer(), lgbm(min_data_per_group=5)).fit(
+        X, Y, lgbmclassifier__categorical_feature=[2]
+    ),
     "lightgbm_calibrated": lambda: CalibratedClassifierCV(lgbm(), cv=2).fit(X, Y),
     "calibrated_search": lambda: CalibratedClassifierCV(
         GridSearchCV(tree(), {"min_samples_leaf": [9]}, cv=2), cv=2
