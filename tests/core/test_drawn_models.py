@@ -5,12 +5,14 @@ from functools import cache
 
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
-from tests.support import drawn
+from tests.support import chains, drawn
 from tests.support.archives import saved
 from tests.support.oracles import assert_explained_as, meets
+from tests.support.refits import assert_refitted_as
 from tests.support.samples import notes
-from treeaudit_core import audit, complexity, explanations
+from treeaudit_core import complexity, explanations
 
 pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.parametrize("seed", range(60))]
 
@@ -30,7 +32,7 @@ def test_leaves_names_and_predictions_are_the_librarys_own(seed):
     expected = drawn.truth(case.model, case.rows)
     assert_explained_as(explanations(file, case.rows.to_csv(index=False).encode()), expected)
     (report,) = complexity(file)["models"]
-    assert report["feature_names"] == expected.get("feature_names", report["feature_names"])
+    assert report["feature_names"] == drawn.feature_names(case.model, case.train)
     (live,) = complexity(case.model)["models"]
     assert (live["fingerprint"], live["trees"]) == (report["fingerprint"], report["trees"])
 
@@ -69,8 +71,8 @@ def test_a_row_meets_the_conditions_of_the_leaf_that_it_reaches_and_of_no_other(
             assert met == [path["leaf"]]
 
 
-def test_the_procedure_can_be_refitted(seed):
-    case, file = case_of(seed)
-    report = audit(file, training=case.train.assign(label=case.y), n_refits=2)
+def test_a_refit_on_the_whole_table_is_the_librarys_own_fit(seed):
+    case, _ = case_of(seed)
+    model = chains.seeded(clone(case.model)).fit(case.train, case.y)
+    report = assert_refitted_as(model, saved(model), case.train, case.y)
     assert "cannot_refit" not in notes(report)
-    assert report["stability"]["n_refits"] == 2
