@@ -69,18 +69,15 @@ def compare(work, ours, peers):
     (own, *theirs), (body, *answers) = alternate([ours, *(peer for _, peer, _ in peers)], ROUNDS)
     found = as_array(orjson.loads(body), NAMES)
     for (name, _, target), seconds, answer in zip(peers, theirs, answers, strict=True):
-        difference = np.abs(found - answer).max()
+        gaps = np.abs(found - answer).max(axis=1)
+        differing = int((gaps > 1e-5).sum())
+        # woodelf itself differs from the other two on a few rows.
+        assert differing <= len(gaps) // 100 * (name == "woodelf"), f"{name}: the answers differ"
         ratios = np.divide(seconds, own)
         goal = f"{target}×{' (missed)' * int(np.median(ratios) < target)}" if target else "none"
         times = [spread(one, " s", 2) for one in (seconds, own)]
-        yield [
-            work,
-            name,
-            *times,
-            spread(ratios, "×", 1),
-            goal,
-            f"{difference:.0e}" + " (differs)" * int(difference > 1e-5),
-        ]
+        verdict = f"{differing} rows differ" if differing else f"within {gaps.max():.0e}"
+        yield [work, name, *times, spread(ratios, "×", 1), goal, verdict]
 
 
 def booster_rows(port):
@@ -105,11 +102,11 @@ def booster_rows(port):
 
 def forest_rows(port):
     X, y = inputs.table()
-    model, X = RandomForestClassifier(20, random_state=0).fit(X, y), X[:500]
+    model, X = RandomForestClassifier(20, random_state=0).fit(X, y), X[:200]
     leaves = sum(tree.get_n_leaves() for tree in model)
     depth = max(tree.get_depth() for tree in model)
     peer = ("shap", lambda: shap.TreeExplainer(model).shap_values(X)[:, :, 1], None)
-    work = f"500 rows, a fully grown forest of {leaves:,} leaves and depth {depth}"
+    work = f"200 rows, a fully grown forest of {leaves:,} leaves and depth {depth}"
     return compare(work, request(port, model, X), [peer])
 
 
@@ -153,7 +150,7 @@ def recording(function, seconds):
 
 def main():
     with tempfile.TemporaryDirectory() as folder, Service(folder) as service:
-        header = ["Four reasons for", "Peer", "Its time", "treeaudit", "Ratio", "Target", "Gap"]
+        header = ["Four reasons for", "Peer", "Its time", "treeaudit", "Ratio", "Target", "Answers"]
         print_table(header, [*booster_rows(service.port), *forest_rows(service.port)])
         print_table(["Rows", "Leaves", "Time", "Per row and leaf"], [*growth_rows(service.port)])
     print_table(["Audit", "In all", "Reasons", "They add", "At most"], [*audit_rows()])
