@@ -14,6 +14,7 @@ from treeaudit_core.analyses.audit import AUDIT
 from treeaudit_core.analyses.complexity import COMPLEXITY
 from treeaudit_core.analyses.explanations import EXPLANATIONS
 from treeaudit_core.analyses.stability import STABILITY
+from treeaudit_core.analyses.stabilize import STABILIZE
 from treeaudit_core.options import Holds, Resources
 from treeaudit_core.reports.verdict import BatchVerdict, Verdict
 
@@ -130,8 +131,14 @@ _audit = Entry(
     long_with="training",
     verdict=lambda report: report["verdict"],
 )
+_stabilize = Entry(
+    STABILIZE,
+    {},
+    long_with="training",
+    recommended=lambda report: report["recommended"],
+)
 
-_ENTRIES: list[AnyEntry] = [_audit, _complexity, _stability, _explanations]
+_ENTRIES: list[AnyEntry] = [_audit, _stabilize, _complexity, _stability, _explanations]
 CATALOG = {entry.name: entry for entry in _ENTRIES}
 
 

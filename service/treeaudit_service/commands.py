@@ -79,16 +79,17 @@ def _destinations(
 ) -> dict[Path | None, Format]:
     """The format of each file, and of the standard output under the key None."""
     destinations: dict[Path | None, Format] = {}
+    usual: Format = "text" if "text" in entry.formats else "json"
     for path in paths:
         named = _EXTENSIONS.get(path.suffix.lower())
         named = named if named in entry.formats else None
-        destinations[path] = (asked or named if len(paths) == 1 else named or asked) or "text"
+        destinations[path] = (asked or named if len(paths) == 1 else named or asked) or usual
     if not paths:
         if asked == "skops" and sys.stdout.isatty():
             raise refuse("A model cannot be shown in a terminal. Add --output FILE.skops.")
-        return {None: asked or "text"}
+        return {None: asked or usual}
     if set(destinations.values()) == {"skops"}:  # the model alone does not say what was found
-        destinations[None] = "text"
+        destinations[None] = usual
     # A model comes last, so that the reports are written even if there is none to give.
     return dict(sorted(destinations.items(), key=lambda item: item[1] == "skops"))
 
@@ -152,14 +153,14 @@ def _write(path: Path | None, pieces: Iterable[bytes]) -> None:
 
 @contextmanager
 def _progress_bar() -> Iterator[Progress | None]:
-    """In a terminal, a bar that appears with the first refit."""
+    """In a terminal, a bar that appears with the first step of a long analysis."""
     with ExitStack() as stack:
         bar = None
 
         def progress(done: int, total: int) -> None:
             nonlocal bar
             if bar is None:
-                made = typer.progressbar(length=total, label="Refits", file=sys.stderr)
+                made = typer.progressbar(length=total, label="Working", file=sys.stderr)
                 bar = stack.enter_context(made)
             bar.length = total
             bar.update(done - bar.pos)
