@@ -11,6 +11,8 @@ from ..model.features import Column, Feature, OpaqueStep
 from ..model.operations import STORED_ZERO, Encode, Indicate, Operation, is_stored_zero
 from ..reading.tables import Table, Text
 
+_MOST_KNOWN_VALUES = 64  # one-hot columns take the square of this in memory
+
 
 class RowIssue(NamedTuple):
     """Something about a column's values that a report must mention."""
@@ -32,10 +34,22 @@ def run(operations: Sequence[Operation], values: Array) -> tuple[Floats, Mask]:
 
 
 class Transform:
-    """One model's features on one chunk of rows. Chains that start alike share that work."""
+    """One model's features on one chunk of rows. Chains that start alike share that work.
 
-    def __init__(self, table: Table, rows: slice, record: Callable[[RowIssue, Mask], None]) -> None:
+    ``known`` is shared by the models on that chunk, since refits have many features in common. It
+    holds those that took every row, each with its value for every distinct text, or None.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        rows: slice,
+        record: Callable[[RowIssue, Mask], None],
+        known: dict[Feature, tuple[Array, Ints] | None] | None = None,
+    ) -> None:
         self._table, self._rows, self._record = table, rows, record
+        self._known = {} if known is None else known
+        self._mentioned: set[Column] = set()
         self.size = rows.stop - rows.start
         self.refused: Mask = np.zeros(self.size, np.bool_)
         self._shared: dict[tuple[Column, tuple[Operation, ...]], Array] = {}
@@ -44,10 +58,19 @@ class Transform:
         self._outputs: dict[OpaqueStep, Any] = {}
 
     def values(self, feature: Feature) -> Array:
-        return self._per_row(feature.column, self._evaluate(feature.column, feature.operations))
+        if known := self._known.get(feature):
+            return known[0].take(known[1])
+        column = feature.column
+        values = self._evaluate(column, feature.operations)
+        is_short_text = column in self._codes and len(values) <= _MOST_KNOWN_VALUES
+        if is_short_text and column not in self._mentioned:
+            self._known[feature] = values, self._codes[column]
+        return self._per_row(column, values)
 
     def check(self, feature: Feature) -> None:
         """Find the rows that the library refuses for a feature that no split tests."""
+        if feature in self._known:
+            return
         operations, column = feature.operations, feature.column
         if column.step is not None and hasattr(outputs := self._outputs_of(column), "indptr"):
             # A vocabulary has many thousand columns, so only their stored values are looked at.
@@ -58,6 +81,8 @@ class Transform:
             i for i, operation in enumerate(operations) if isinstance(operation, Indicate)
         ]
         self._evaluate(feature.column, operations[: min(indicators, default=len(operations))])
+        if column.step is None and column not in self._mentioned:
+            self._known[feature] = None
 
     def _per_row(self, column: Column, values: Array) -> Array:
         """Text is transformed once for each distinct value, and only then spread over the rows."""
@@ -86,6 +111,7 @@ class Transform:
     def _mention(self, column: Column, mask: Mask, refusal: str) -> None:
         if not mask.any():
             return
+        self._mentioned.add(column)
         # A row is reported once for a column: under the first operation that refuses it.
         earlier = self._refused_in.get(column, np.False_)
         rows = self._per_row(column, mask) & ~earlier
