@@ -34,7 +34,7 @@ class RowReasons:
         self.label: Label | None = None  # that all contributions are for
         self.width = 0  # of a row's contributions
         self.notes: list[Note] = []
-        if self._output and self._output >= model.n_outputs:
+        if model.predictor and self._output and self._output >= model.n_outputs:
             raise InputError(
                 "invalid_option",
                 f"`output_index` is {self._output}, but the model's outputs are numbered 0 to "
