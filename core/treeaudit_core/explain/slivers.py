@@ -22,7 +22,7 @@ def find_slivers(edges: Sequence[Edge], tested: Sequence[Feature]) -> Mask:
     slivers = np.zeros(len(edges) - 1, np.bool_)
     if len(edges) < 4 or all(feature.keeps_units() for feature in tested):
         return slivers
-    exact, shown = np.array(edges[1:-1]).T
+    exact, shown = _positions(edges)
     # Rounding grows with the distance from the raw value that a feature turns into zero.
     origins = np.nan_to_num([feature.cut_points(np.zeros(1))[0] for feature in tested], posinf=0)
     size = np.maximum(np.abs(exact - origins.min()), np.abs(exact - origins.max()))
@@ -40,9 +40,14 @@ def find_slivers(edges: Sequence[Edge], tested: Sequence[Feature]) -> Mask:
 
 def find_inhabited(edges: Sequence[Edge], seen: Floats) -> Mask:
     """For each stretch, whether it holds a value that was ``seen``, or a round one that may be."""
-    exact, shown = np.array(edges[1:-1]).T
+    exact, shown = _positions(edges)
     real = np.append(seen[~np.isnan(seen)], _round_values(shown))
     return np.bincount(np.searchsorted(exact, real), minlength=len(edges) - 1) > 0
+
+
+def _positions(edges: Sequence[Edge]) -> Floats:
+    """The exact and the shown value of each edge but the two infinite ones."""
+    return np.array([(edge.exact, edge.shown) for edge in edges[1:-1]]).T
 
 
 def _round_values(cuts: Floats) -> list[float]:
