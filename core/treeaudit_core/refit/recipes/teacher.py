@@ -26,6 +26,10 @@ class Binned(NamedTuple):
     rows: Ints
     weights: Floats  # they average 1 over the draws
     bins: Array  # (columns, rows)
+    # A one-hot column has most rows in one bin. Only the others are added up, so they are listed.
+    usual: Ints  # for each column: that bin, or -1 if it has none
+    starts: Ints
+    others: Ints
 
 
 class Lesson(NamedTuple):
@@ -38,7 +42,15 @@ def bin_sample(table: SortedColumns, columns: Ints, counts: Ints, weights: Float
     rows = np.flatnonzero(own)
     bins = np.zeros((len(columns), len(counts)), np.uint8)
     _fill_bins(table, columns, counts, bins)
-    return Binned(rows, own[rows] * (counts[rows].sum() / own.sum()), bins.take(rows, axis=1))
+    bins, usual, others = bins.take(rows, axis=1), [], []
+    for column in bins:
+        sizes = np.bincount(column)
+        usual.append(sizes.argmax() if 3 * sizes.max() > 2 * len(rows) else -1)
+        others.append(np.flatnonzero(column != usual[-1] if usual[-1] >= 0 else []))
+    starts = np.cumsum([0, *map(len, others)])
+    listed = np.concatenate(others).astype(np.uint32)
+    scaled = own[rows] * (counts[rows].sum() / own.sum())
+    return Binned(rows, scaled, bins, np.array(usual, np.int64), starts, listed)
 
 
 def teach(teacher: Teacher, sample: Binned, targets: Floats) -> Lesson:
@@ -125,25 +137,36 @@ def _derivatives(wanted: Floats, fitted: Floats, weights: Floats, task: int, sum
 
 
 @kernel()
-def _add_up(bins: Array, nodes: Array, sums: Floats, totals: Floats) -> None:
-    totals[:] = 0
+def _add_up(rows: Ints, bins: Array, nodes: Array, sums: Floats, totals: Floats) -> None:
+    """For each node and bin."""
+    totals.ravel()[:] = 0
     if sums.shape[1] == 2:  # the usual width, which is twice as fast written out
-        for row in range(len(nodes)):
-            totals[nodes[row], bins[row], 0] += sums[row, 0]
-            totals[nodes[row], bins[row], 1] += sums[row, 1]
+        flat, pairs, one, two = totals.ravel(), sums.ravel(), np.uint64(1), np.uint64(2)
+        for row in rows:
+            at = (nodes[row] * np.uint64(_BINS) + bins[row]) * two
+            flat[at] += pairs[row * two]
+            flat[at + one] += pairs[row * two + one]
         return
-    for row in range(len(nodes)):
+    for row in rows:
         for k in range(sums.shape[1]):
             totals[nodes[row], bins[row], k] += sums[row, k]
+
+
+@kernel()
+def _node_sums(every: Ints, nodes: Array, sums: Floats, totals: Floats, wholes: Floats) -> None:
+    """By way of bins, since adding to one place again and again keeps the processor waiting."""
+    _add_up(every, (every & (_BINS - 1)).astype(np.uint8), nodes, sums, totals)
+    for node in range(len(totals)):
+        for k in range(sums.shape[1]):
+            wholes[node, k] = totals[node, :, k].sum()
 
 
 @kernel()
 def _best_cut(totals: Floats, left: Floats, whole: Floats) -> tuple[float, int, int]:
     """Of one node in one column: the gain, the last bin on the left, and if missing goes left."""
     unsplit, best, last, side = 0.0, 0.0, 0, 0
-    for k in range(len(whole)):
-        whole[k] = totals[:, k].sum()
-        unsplit += (k > 0) * whole[k] ** 2 / (whole[0] + _PENALTY)
+    for k in range(1, len(whole)):
+        unsplit += whole[k] ** 2 / (whole[0] + _PENALTY)
     for missing_left in range(1 + (totals[0, 0] > 0)):
         for k in range(len(whole)):
             left[k] = totals[0, k] * missing_left
@@ -164,16 +187,31 @@ def _best_cut(totals: Floats, left: Floats, whole: Floats) -> tuple[float, int, 
 
 @kernel()
 def _split_level(
-    bins: Array, offered: Ints, sums: Floats, totals: Floats, nodes: Array, gains: Floats
+    sample: Binned,
+    every: Ints,
+    offered: Ints,
+    sums: Floats,
+    totals: Floats,
+    nodes: Array,
+    gains: Floats,
 ) -> None:
     """Move each row to a child of its node. A node with no useful cut sends all to the left."""
     best, columns = np.zeros(len(totals)), np.zeros(len(totals), np.int64)
     goes_right = np.zeros((len(totals), _BINS), np.uint8)
-    left, whole = np.empty(sums.shape[1]), np.empty(sums.shape[1])
+    bins, width = sample.bins, sums.shape[1]
+    left, wholes = np.empty(width), np.empty((len(totals), width))
+    _node_sums(every, nodes, sums, totals, wholes)
     for column in offered:
-        _add_up(bins[column], nodes, sums, totals)
+        usual, others = sample.usual[column], sample.starts[column : column + 2]
+        rows = every if usual < 0 else sample.others[others[0] : others[1]]
+        _add_up(rows, bins[column], nodes, sums, totals)
         for node in range(len(totals)):
-            gain, last, missing_left = _best_cut(totals[node], left, whole)
+            for k in range(width if usual >= 0 else 0):
+                rest = wholes[node, k]
+                for place in range(_BINS):
+                    rest -= totals[node, place, k]
+                totals[node, usual, k] = rest
+            gain, last, missing_left = _best_cut(totals[node], left, wholes[node])
             if gain > best[node]:
                 best[node], columns[node] = gain, column
                 for place in range(_BINS):
@@ -200,17 +238,18 @@ def _boost(
     """Newton boosting. ``offered`` has the columns that each round may split on."""
     width, size = margins.shape
     sums, totals = np.empty((size, width + 1)), np.empty((2**depth, _BINS, width + 1))
-    nodes, one_bin = np.empty(size, np.uint8), np.zeros(size, np.uint8)
+    nodes, every = np.empty(size, np.uint8), np.arange(size).astype(np.uint32)
+    leaves = np.empty((2**depth, width + 1))
     for turn in range(len(offered)):
         _predict(margins, task, fitted)
         _derivatives(wanted, fitted, sample.weights, task, sums)
         nodes[:] = 0
         for level in range(depth):
-            _split_level(sample.bins, offered[turn], sums, totals[: 2**level], nodes, gains)
-        _add_up(one_bin, nodes, sums, totals)
+            _split_level(sample, every, offered[turn], sums, totals[: 2**level], nodes, gains)
+        _node_sums(every, nodes, sums, totals, leaves)
         for k in range(width):
             for leaf in range(len(totals)):
-                totals[leaf, 0, k + 1] *= rate / (totals[leaf, 0, 0] + _PENALTY)
+                leaves[leaf, k + 1] *= rate / (leaves[leaf, 0] + _PENALTY)
             for row in range(size):
-                margins[k, row] += totals[nodes[row], 0, k + 1]
+                margins[k, row] += leaves[nodes[row], k + 1]
     _predict(margins, task, fitted)
