@@ -17,6 +17,7 @@ Status = Literal[
     "eligible",  # it would do, but another is steadier
     "drops_a_decision",
     "loses_accuracy",
+    "blurs_probabilities",  # it ranks well enough, but its Brier score is much worse
     "no_clear_gain",
     "not_confirmed",  # it would have done, but for its figures on the fresh resamples
 ]

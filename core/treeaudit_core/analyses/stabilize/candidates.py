@@ -1,5 +1,6 @@
 """The recipes that are tried. docs/stabilize.md says what else was measured, and left out."""
 
+import math
 from typing import NamedTuple
 
 from ...refit.recipes import MOST_LEAVES, Recipe, Teacher
@@ -8,7 +9,10 @@ _SMALL = Teacher(rounds=40, depth=2, learning_rate=0.1, column_share=0.4)
 _LARGE = Teacher(rounds=40, depth=3, learning_rate=0.2, column_share=0.6)
 _READABLE = 64  # the most leaves, unless `max_rules` asks for more
 _FEW_COLUMNS = 4
-_SMALLEST = 6  # smaller trees are tried only beside a small model, or when asked for
+# A smaller tree is often steady on one table by luck, and then ranks new rows worse than promised.
+# One is tried only beside a small model, or under `max_rules`.
+_SMALLEST = 8
+_LEAST_STEP = 1.25  # from one size to the next
 
 
 class Plan(NamedTuple):
@@ -20,9 +24,8 @@ def plans(base: Recipe, n_rules: int, max_rules: int | None) -> list[Plan]:
     """``n_rules`` is the submitted model's size. No candidate is larger."""
     largest = max(min(n_rules, max_rules or _READABLE, MOST_LEAVES), 2)
     half = min(max(min(n_rules, _READABLE) // 2, _SMALLEST), largest)
-    fewest = min(_SMALLEST, max(largest // 2, 2))
-    small = _ladder(fewest, half, 4)
-    every = sorted({*small[1:], *_ladder(half, largest, 3)})
+    small = _ladder(min(_SMALLEST, max(largest // 2, 2)), half, 4)
+    every = sorted({*small, *_ladder(half, largest, 3)})
     families: list[tuple[str, list[int], dict[str, object]]] = [
         ("fitted to the labels", every, {"min_leaf_share": 0.002}),
         (
@@ -36,7 +39,11 @@ def plans(base: Recipe, n_rules: int, max_rules: int | None) -> list[Plan]:
             small,
             {"teacher": _SMALL, "drop_substitutes": True, "max_columns": _FEW_COLUMNS},
         ),
-        ("taught by a larger booster", every, {"teacher": _LARGE, "min_leaf_share": 0.002}),
+        (
+            "taught by a larger booster",
+            every,
+            {"teacher": _LARGE, "drop_substitutes": True, "min_leaf_share": 0.002},
+        ),
     ]
     return [
         Plan(family, base.model_copy(update=settings | {"max_leaves": size}))
@@ -47,4 +54,5 @@ def plans(base: Recipe, n_rules: int, max_rules: int | None) -> list[Plan]:
 
 def _ladder(low: int, high: int, count: int) -> list[int]:
     """Up to ``count`` sizes, each the same multiple of the one before."""
-    return sorted({round(low * (high / low) ** (step / (count - 1))) for step in range(count)})
+    steps = min(count - 1, int(math.log(high / low, _LEAST_STEP)))
+    return sorted({high, *(round(low * (high / low) ** (step / steps)) for step in range(steps))})

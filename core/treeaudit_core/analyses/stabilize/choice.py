@@ -10,6 +10,8 @@ from ...reports.stabilize import Measured, Status
 _FINALISTS = 3
 # Standard errors cover the draw of resamples. The luck of the one table adds about this much.
 _LEAST_GAIN = 0.1
+# In units of a constant's Brier score. A loss of ROC AUC brings about three times as much of it.
+_MOST_BLUR, _BLUR_PER_LOSS = 0.1, 3
 _FEWEST_KEPT = 0.1  # of the rows that get a decision; with fewer, it has all but stopped
 
 
@@ -30,9 +32,26 @@ def is_clearly_steadier(candidate: Measured, submitted: Measured) -> bool:
     return submitted["mape"] - candidate["mape"] > max(2 * noise, _LEAST_GAIN * submitted["mape"])
 
 
-def on_figures(candidate: Measured, submitted: Measured, loss: float, max_loss: float) -> Status:
+def blurs_probabilities(
+    candidate: Measured, submitted: Measured, baseline: float | None, max_loss: float
+) -> bool:
+    """Probabilities squeezed towards the average move less, and ROC AUC does not notice.
+
+    ``baseline`` is the Brier score of a constant, or None if those scores are not to be compared.
+    """
+    ours, theirs = (one["performance"]["brier_score"] for one in (candidate, submitted))
+    if not baseline or ours is None or theirs is None:
+        return False
+    return (ours - theirs) / baseline > max(_MOST_BLUR, _BLUR_PER_LOSS * max_loss)
+
+
+def on_figures(
+    candidate: Measured, submitted: Measured, loss: float, baseline: float | None, max_loss: float
+) -> Status:
     if not loss <= max_loss:  # also if it is undefined
         return "loses_accuracy"
+    if blurs_probabilities(candidate, submitted, baseline, max_loss):
+        return "blurs_probabilities"
     return "eligible" if is_clearly_steadier(candidate, submitted) else "no_clear_gain"
 
 

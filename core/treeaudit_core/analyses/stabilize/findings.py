@@ -64,14 +64,14 @@ def _recommend(report: StabilizeReport, new: Candidate, options: StabilizeOption
     )
     if options.threshold is not None:
         text += f" Apply the threshold of {options.threshold:g} to its probabilities, as to yours."
+    besides = ", still makes each of your decisions, and does not blur the probabilities"
     return finding(
         "info",
         "steadier_model",
         text,
         ("improvement.mape_ratio", report["improvement"]["mape_ratio"]),
         why=f"It is the steadiest that loses at most {options.max_loss:g} of "
-        f"{_SCORES[report['score']]}"
-        f"{' and still makes each decision that yours makes' if new['decisions'] else ''}.",
+        f"{_SCORES[report['score']]}{besides if new['decisions'] else ''}.",
     )
 
 
@@ -79,6 +79,7 @@ def _keep(report: StabilizeReport, options: StabilizeOptions) -> Finding:
     counts = Counter[str](candidate["status"] for candidate in report["candidates"])
     causes = {
         "loses_accuracy": f"lost more than {options.max_loss:g} of {_SCORES[report['score']]}",
+        "blurs_probabilities": "gave much less accurate probabilities",
         "drops_a_decision": "all but stopped making a decision that yours makes",
         "no_clear_gain": "gained no clear stability",
         "not_confirmed": "did not hold up on fresh resamples",

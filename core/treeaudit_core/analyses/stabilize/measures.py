@@ -1,13 +1,15 @@
 """One procedure's accuracy and stability, measured as the audit measures them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...arrays import Ints
+from ...metrics.performance import baseline
 from ...metrics.reference import ReferenceAgreement
 from ...metrics.scores import Score
 from ...model.model import Model
+from ...predict.ensemble_predictions import EnsemblePredictions
 from ...reports.common import Note
 from ...reports.performance import Scores
 from ...reports.stabilize import DecisionCount, Measured
@@ -81,6 +83,33 @@ def measure(study: Study, is_quick: bool) -> Measurement:
     }
     notes = [one for one in notes if one["code"] == "reasons_undefined" and not reasons]
     return Measurement(figures, scored[0][score_name(study)], predictions.row_notes() + notes)
+
+
+def constant_brier_score(study: Study) -> float | None:
+    training = study.tables.training
+    assert training is not None
+    constant = baseline(study.model, training.observed, training.observed)
+    score = study.scorer(training).one_model(constant, constant.valid[0]).get("brier_score")
+    return float(score.values[0]) if score else None
+
+
+def slimmed(models: list[Model], study: Study) -> list[Model]:
+    """Trees behind the same steps, each without the features that it does not test.
+
+    Those matter only if they refuse a row, and finding that out once is most of the saving.
+    """
+    for cases in filter(None, (study.tables.training, study.tables.rows)):
+        batches = EnsemblePredictions(models[:1], cases.table).batches()
+        if not all(batch.valid.all() for batch in batches):
+            return models
+    return list(map(_tested_only, models))
+
+
+def _tested_only(model: Model) -> Model:
+    tested, used = model.trees.feature, model.used or [0]
+    renumbered = np.where(tested < 0, tested, np.searchsorted(used, tested)).astype(tested.dtype)
+    features = tuple(model.features[index] for index in used)
+    return replace(model, features=features, trees=replace(model.trees, feature=renumbered))
 
 
 def holdout_scores(study: Study) -> tuple[Scores, Score] | None:

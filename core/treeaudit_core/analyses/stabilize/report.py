@@ -115,12 +115,13 @@ def _require_usable(data: TrainingData) -> None:
 
 
 def _point(entrant: Entrant) -> Point:
-    holdout = holdout_scores(entrant.study)
+    study = replace(entrant.study)  # so that its predictions are not kept
+    holdout = holdout_scores(study)
     return {
         "number_of_rules": entrant.n_rules,
         **entrant.latest.figures,
         "holdout": holdout[0] if holdout else None,
-        "decisions": decision_counts(entrant.study),
+        "decisions": decision_counts(study),
         "in_search": entrant.searched.figures if entrant.fresh else None,
     }
 

@@ -1,6 +1,6 @@
 """Measure every candidate on shared resamples, then the best of them on fresh ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,8 +9,6 @@ from ...limits import Budget
 from ...model.model import Model
 from ...refit import Resamples, TrainingData, resample
 from ...refit.backends.recipes import RecipeBackend
-from ...reports.common import Note
-from ...reports.reproduction import Reproduction
 from ...reports.stabilize import Status
 from ..audit.reproduction import reproduction
 from ..audit.study import Study
@@ -18,7 +16,7 @@ from ..deciding import deciding
 from . import StabilizeOptions
 from .candidates import Plan, plans
 from .choice import Standing, drops_a_decision, finalists, on_figures
-from .measures import Measurement, count_leaves, decided, measure
+from .measures import Measurement, constant_brier_score, count_leaves, decided, measure, slimmed
 
 _SEARCH_SHARE, _FEWEST_REFITS = 0.3, 10
 _OTHER_SEED = 2**63  # added to the seed, it is one that no request can give
@@ -62,14 +60,15 @@ class Search:
         self._n_shared = max(round(_SEARCH_SHARE * fresh), min(fresh, _FEWEST_REFITS))
         self._done, self._total = 0, 2 * (self._n_shared + fresh) + len(self.plans)
         self._trees = self._backend.whole_trees([plan.recipe for plan in self.plans])
-        self.reproduction: Reproduction | None = None
-        self.notes: list[Note] = []
+        # Class weights make probabilities wrong on purpose, so their Brier score says little.
+        self._baseline = None if data.template.recipe.class_weight else constant_brier_score(study)
 
         resamples = self._refit_submitted(self._n_shared, options.seed + _OTHER_SEED)
         self.reproduction, self.notes = reproduction(replace(study, resamples=resamples))
-        own = replace(study, resamples=resamples)
-        self.submitted = Entrant(own, self._measure_submitted(resamples, is_quick=True))
-        self.candidates = list(map(self._enter, self._refit(range(len(self.plans)), resamples)))
+        self.submitted = Entrant(study, self._measure_submitted(resamples, is_quick=True))
+        self.candidates = list(
+            map(self._enter, self._refit(range(len(self.plans)), resamples, True))
+        )
         self.recommended = self._confirm()
         self._advance(self._total - self._done)
 
@@ -85,8 +84,7 @@ class Search:
         study = self._study
         assert study.fitting is not None
         options = study.options.model_copy(update={"n_refits": count, "seed": seed})
-        step: Callable[[int, int], None] = lambda *_: self._advance()  # noqa: E731
-        resources = study.resources.model_copy(update={"progress": step})
+        resources = study.resources.model_copy(update={"progress": lambda *_: self._advance()})
         return resample(study.fitting, options, Budget(self._budget.limits), resources)
 
     def _measure_submitted(self, resamples: Resamples, is_quick: bool) -> Measurement:
@@ -96,7 +94,7 @@ class Search:
             study = replace(study, model=deciding(resamples.whole, study.options))
         return measure(study, is_quick)
 
-    def _refit(self, chosen: Sequence[int], shared: Resamples) -> list[Study]:
+    def _refit(self, chosen: Sequence[int], shared: Resamples, is_quick: bool) -> list[Study]:
         """These candidates, each refitted on the submitted model's samples."""
         refits: list[list[Model]] = []
         recipes = [self.plans[index].recipe for index in chosen]
@@ -105,7 +103,7 @@ class Search:
                 self._budget.spend(
                     "max_nodes", sum(m.trees.n_nodes for m in models), "Lower `n_refits`"
                 )
-                refits.append(models)
+                refits.append(slimmed(models, self._study) if is_quick else models)
                 self._advance()
         studies = []
         for index, models in zip(chosen, zip(*refits, strict=True), strict=True):
@@ -116,10 +114,10 @@ class Search:
         return studies
 
     def _enter(self, study: Study) -> Entrant:
-        # A copy is measured, so that the predictions which it keeps are let go.
-        entrant = Entrant(study, measure(replace(study), is_quick=True))
+        own = replace(study)  # a study keeps its predictions, and those of a copy are let go
+        entrant = Entrant(study, measure(own, is_quick=True))
         tables = [cases for cases in (study.tables.training, study.tables.rows) if cases]
-        if any(drops_a_decision(decided(self._study, t), decided(study, t)) for t in tables):
+        if any(drops_a_decision(decided(self._study, t), decided(own, t)) for t in tables):
             entrant.status = "drops_a_decision"
         else:
             entrant.status = self._judge(entrant.searched, self.submitted.searched)
@@ -128,7 +126,9 @@ class Search:
 
     def _judge(self, candidate: Measurement, submitted: Measurement) -> Status:
         loss = submitted.accuracy - candidate.accuracy
-        return on_figures(candidate.figures, submitted.figures, loss, self._options.max_loss)
+        return on_figures(
+            candidate.figures, submitted.figures, loss, self._baseline, self._options.max_loss
+        )
 
     def _confirm(self) -> int | None:
         """The first finalist that also passes on the resamples that an audit would draw."""
@@ -139,7 +139,7 @@ class Search:
         resamples = self._refit_submitted(self._options.n_refits, self._options.seed)
         submitted = self._measure_submitted(resamples, is_quick=False)
         for index in chosen:
-            (study,) = self._refit([index], resamples)
+            (study,) = self._refit([index], resamples, False)
             entrant, fresh = self.candidates[index], measure(study, is_quick=False)
             if self._judge(fresh, submitted) == "eligible":
                 entrant.study, entrant.fresh, entrant.status = study, fresh, "recommended"
