@@ -1,11 +1,15 @@
 """How often `reproduction` errs: on drawn models audited honestly, and with a fault put in."""
 
 import argparse
+import subprocess
+import tempfile
 import warnings
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import skops.io
 from lightgbm import LGBMClassifier
 from sklearn.ensemble import (
     ExtraTreesClassifier,
@@ -15,8 +19,6 @@ from sklearn.ensemble import (
 )
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
-
-from treeaudit_core import audit
 
 
 def drawn_table(rng):
@@ -66,19 +68,52 @@ def cases(rng):
     yield "A tenth of the labels changed", True, drawn_model(rng, seed).fit(table, y), flipped
 
 
+def write_models(folder, draws):
+    """Run by another interpreter, which needs the libraries above and not treeaudit."""
+    for draw in range(draws):
+        rng = np.random.default_rng(draw)
+        table, y = drawn_table(rng)
+        table.assign(y=y).to_csv(Path(folder, f"{draw}.csv"), index=False)
+        for name, weights in (("plain", None), ("weighted", 1 + 3 * y)):
+            model = drawn_model(rng, draw).fit(table, y, sample_weight=weights)
+            skops.io.dump(model, Path(folder, f"{draw}-{name}.skops"))
+
+
+def foreign_cases(python, draws):
+    with tempfile.TemporaryDirectory() as folder:
+        code = f"from benchmarks.reproduction import *; write_models({folder!r}, {draws})"
+        subprocess.run([python, "-W", "ignore", "-c", code], check=True)
+        for draw in range(draws):
+            table = Path(folder, f"{draw}.csv")
+            yield "From other versions", False, Path(folder, f"{draw}-plain.skops"), table
+            weighted = Path(folder, f"{draw}-weighted.skops")
+            yield "Weight 4 on one class lost, from other versions", True, weighted, table
+
+
+def every_case(draws, other_python):
+    for draw in range(draws):
+        np.random.seed(draw)  # noqa: NPY002 - what a model with no seed draws from
+        yield from cases(np.random.default_rng(draw))
+    if other_python:
+        yield from foreign_cases(other_python, draws)
+
+
 def main():
+    from treeaudit_core import audit
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=200)
+    parser.add_argument("--other-python", help="an interpreter with other library versions")
+    arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     statuses, should_differ, errors = defaultdict(Counter), {}, defaultdict(Counter)
-    for draw in range(parser.parse_args().draws):
-        np.random.seed(draw)  # noqa: NPY002 - what a model with no seed draws from
-        for name, differs, model, sent in cases(np.random.default_rng(draw)):
-            status = audit(model, training=sent, n_refits=10)["reproduction"]["status"]
-            statuses[name][status] += 1
-            should_differ[name] = differs
-            if (status == "differs") != differs:
-                errors[name][type(model).__name__] += 1
+    for name, differs, model, sent in every_case(arguments.draws, arguments.other_python):
+        report = audit(model, training=sent, n_refits=10)
+        status = report["reproduction"]["status"]
+        statuses[name][status] += 1
+        should_differ[name] = differs
+        if (status == "differs") != differs:
+            errors[name][report["model"]["estimator"]] += 1
     print("| Case | Right answer | exact | close | differs | Errors |\n|---|---|---|---|---|---|")
     for name, counts in statuses.items():
         right = "differs" if should_differ[name] else "exact or close"

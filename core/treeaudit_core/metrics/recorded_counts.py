@@ -65,3 +65,14 @@ def has_same_splits(model: Model, refit: Model) -> bool:
     return np.array_equal(ours.feature, theirs.feature) and np.allclose(
         ours.threshold, theirs.threshold, rtol=1e-6, atol=0, equal_nan=True
     )
+
+
+def has_other_labels(model: Model, refit: Model) -> bool:
+    """A root that sees every row holds the classes' shares or the mean, whatever the seed."""
+    if model.is_boosted or not model.sees_every_row or not refit.sees_every_row:
+        return False
+    ours, theirs = model.trees.values, refit.trees.values
+    if ours.shape[1:] != theirs.shape[1:]:
+        return True
+    # Loose enough for a target that was rounded when the table was saved.
+    return not np.allclose(ours[0], theirs[0], rtol=0, atol=1e-4 * np.abs(ours).max())

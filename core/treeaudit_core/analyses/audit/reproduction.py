@@ -10,6 +10,7 @@ from ...arrays import Floats
 from ...metrics.recorded_counts import (
     contradictions,
     counted_rows,
+    has_other_labels,
     has_other_weights,
     has_same_splits,
     is_weighted,
@@ -47,12 +48,13 @@ def reproduction(study: Study) -> tuple[Reproduction | None, list[Note]]:
         return None, []
     table, resamples = study.tables.training.table, study.resamples
     signs = contradictions(study.model, table, resamples.whole if resamples else None)
-    notes = [_mismatch(signs)] if signs else []
     if resamples is None:
-        return None, notes
+        return None, _mismatch(signs)
     model, whole = resamples.data.model, resamples.whole
     has_weights_wrong = not signs and has_other_weights(model, whole)
-    notes += _count_notes(model, whole, has_weights_wrong)
+    if not signs and not has_weights_wrong and has_other_labels(model, whole):
+        signs.append("its labels do not add up to those that the model counted")
+    notes = _mismatch(signs) + _count_notes(model, whole, has_weights_wrong)
     found = _distances(whole, [model], table)
     difference = None if found is None else float(found.mean[0])
     tolerance = None
@@ -136,13 +138,13 @@ def _tolerance(resamples: Resamples, needed: float, backend: LibraryBackend) -> 
     return tolerance
 
 
-def _mismatch(signs: list[str]) -> Note:
+def _mismatch(signs: list[str]) -> list[Note]:
     message = (
         "`training` is not the table that the model was fitted on: "
         f"{' and '.join(signs)}. Agreement with the submitted model then mixes instability with "
         "that difference."
     )
-    return note("training_mismatch", message)
+    return [note("training_mismatch", message)] if signs else []
 
 
 def _count_notes(model: Model, whole: Model, has_weights_wrong: bool) -> list[Note]:

@@ -90,3 +90,9 @@ def test_a_model_with_no_predictions_is_judged_by_its_trees():
     assert (report["reproduction"]["status"], report["performance"]) == ("close", None)
     assert "reproduction_of_trees" in notes(report)
     assert report["comparison"]["rows"]["probability_change"] is None
+
+
+def test_other_labels_differ_even_for_a_tree_that_any_seed_changes_as_much():
+    tree = DecisionTreeClassifier(max_depth=4, max_features=1).fit(X, Y)
+    relabelled = X.assign(y=np.where(np.arange(300) < 10, 1, Y))
+    assert "labels do not add up" in reproduction(tree, relabelled)["causes"][0]["text"]
