@@ -46,6 +46,10 @@ def test_metrics_paths_and_predictions_are_the_writers_own(version, case):
         if not has_shape_only:
             paths = [[expected["feature_names"][f] for f in path] for path in truth["paths"]]
             assert [row["trees"][index]["path"] for row in explained["rows"][:N_PATHS]] == paths
+    if case == "tree_multi_output":  # its fixture has predictions, but no probabilities
+        for row in explained["rows"]:
+            assert [sum(output) for output in row["probabilities"]] == pytest.approx([1, 1])
+            row["probabilities"] = None
     assert_explained_as(explained, expected | {"leaves": [t["leaves"] for t in expected["trees"]]})
 
 

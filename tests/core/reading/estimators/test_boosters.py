@@ -67,7 +67,7 @@ def test_category_codes_without_a_data_frame_match_the_library():
         training=pd.DataFrame({"x0": table[:, 0], "x1": table[:, 1], "y": labels}),
         n_refits=2,
     )
-    assert "argument of fit" in notes(report)["cannot_refit"]
+    assert report["reproduction"]["status"] == "exact"
 
 
 def squared_error(labels, predictions):
