@@ -44,9 +44,18 @@ def measure(model: Model, max_depth: int) -> Measured:
     name_of = np.array([position[feature.name] for feature in model.features], np.int32)
     metrics = np.empty((len(trees), len(METRICS)))
     top, ends = _measure(
-        trees.starts, trees.children, trees.feature, trees.depth, trees.samples, trees.weight,
-        trees.values, trees.classifies, name_of, min(max_depth, trees.n_nodes), metrics,
-    )  # fmt: skip
+        trees.starts,
+        trees.children,
+        trees.feature,
+        trees.depth,
+        trees.samples,
+        trees.weight,
+        trees.values,
+        trees.classifies,
+        name_of,
+        min(max_depth, trees.n_nodes),
+        metrics,
+    )
     pairs, bounds = [(names[name], count) for name, count in top.tolist()], [0, *ends.tolist()]
     return Measured(metrics, [dict(pairs[a:b]) for a, b in pairwise(bounds)])
 

@@ -59,10 +59,17 @@ class Router:
                 trees = model.trees
                 leaves = np.empty((len(trees), transform.size), np.int32)
                 _descend(
-                    trees.starts, trees.children, trees.feature, trees.threshold,
-                    trees.missing_left, trees.is_categorical, trees.category_keys,
-                    slots, matrix, leaves,
-                )  # fmt: skip
+                    trees.starts,
+                    trees.children,
+                    trees.feature,
+                    trees.threshold,
+                    trees.missing_left,
+                    trees.is_categorical,
+                    trees.category_keys,
+                    slots,
+                    matrix,
+                    leaves,
+                )
                 yield Routed(leaves, transform.refused, matrix, slots)
         for issue, mask in odd.items():
             self._counts[issue] += int(mask.sum())

@@ -61,9 +61,14 @@ class Zip:
             packed = self._data[start : start + member.compress_size]
             return self._decompress(member.compress_type, packed, most)
         except (
-            struct.error, ValueError, OverflowError, OSError, EOFError,
-            _INFLATE_ERROR, lzma.LZMAError,
-        ):  # fmt: skip
+            struct.error,
+            ValueError,
+            OverflowError,
+            OSError,
+            EOFError,
+            _INFLATE_ERROR,
+            lzma.LZMAError,
+        ):
             raise damaged(
                 f"Member {quote(member.filename)} cannot be unpacked", "damaged_archive"
             ) from None

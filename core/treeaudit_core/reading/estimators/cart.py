@@ -24,9 +24,17 @@ from .untested import checks_attributes, require_known_fields, unknown_split
 
 _TREE_FIELDS = {"max_depth", "node_count", "nodes", "values"}
 _FIELDS = {
-    "left_child", "right_child", "feature", "threshold", "impurity", "n_node_samples",
-    "weighted_n_node_samples", "missing_go_to_left", "split_kind", "left_cat_bitset",
-}  # fmt: skip
+    "left_child",
+    "right_child",
+    "feature",
+    "threshold",
+    "impurity",
+    "n_node_samples",
+    "weighted_n_node_samples",
+    "missing_go_to_left",
+    "split_kind",
+    "left_cat_bitset",
+}
 
 
 def tree_source(estimator: State, incoming: StepInput, features: Ints) -> TreeSource:
@@ -168,9 +176,15 @@ def _averaged(
     require_values(sources, shape)
     task: Task = "classification" if classifies else "regression"
     return ParsedEstimator(
-        sources, features, task, classes, LeafMean(shape, classifies), classifies,
-        training_rows=recorded_rows(state), sees_every_row=not state.get("bootstrap"),
-    )  # fmt: skip
+        sources,
+        features,
+        task,
+        classes,
+        LeafMean(shape, classifies),
+        classifies,
+        training_rows=recorded_rows(state),
+        sees_every_row=not state.get("bootstrap"),
+    )
 
 
 def recorded_rows(state: State) -> int | None:
@@ -208,20 +222,24 @@ def note_bootstrap(state: State, incoming: StepInput) -> None:
 
 
 @reads(
-    "sklearn.DecisionTreeClassifier", "sklearn.DecisionTreeRegressor",
-    "sklearn.ExtraTreeClassifier", "sklearn.ExtraTreeRegressor",
+    "sklearn.DecisionTreeClassifier",
+    "sklearn.DecisionTreeRegressor",
+    "sklearn.ExtraTreeClassifier",
+    "sklearn.ExtraTreeRegressor",
     fitted="tree_",
-)  # fmt: skip
+)
 @checks_attributes
 def read_tree(state: State, incoming: StepInput) -> ParsedEstimator:
     return _averaged(state, [state], incoming, since=(1, 3))
 
 
 @reads(
-    "sklearn.RandomForestClassifier", "sklearn.RandomForestRegressor",
-    "sklearn.ExtraTreesClassifier", "sklearn.ExtraTreesRegressor",
+    "sklearn.RandomForestClassifier",
+    "sklearn.RandomForestRegressor",
+    "sklearn.ExtraTreesClassifier",
+    "sklearn.ExtraTreesRegressor",
     fitted="estimators_",
-)  # fmt: skip
+)
 @checks_attributes
 def read_forest(state: State, incoming: StepInput) -> ParsedEstimator:
     note_bootstrap(state, incoming)

@@ -19,9 +19,20 @@ from .parsed import ParsedEstimator, classes_of, inputs_of, reads, unreproducibl
 from .untested import checks_attributes, require_known_fields
 
 _FIELDS = {
-    "value", "count", "feature_idx", "num_threshold", "missing_go_to_left", "left", "right",
-    "gain", "depth", "is_leaf", "bin_threshold", "is_categorical", "bitset_idx",
-}  # fmt: skip
+    "value",
+    "count",
+    "feature_idx",
+    "num_threshold",
+    "missing_go_to_left",
+    "left",
+    "right",
+    "gain",
+    "depth",
+    "is_leaf",
+    "bin_threshold",
+    "is_categorical",
+    "bitset_idx",
+}
 _LINKS = {
     "IdentityLink": "identity",
     "LogLink": "exp",
@@ -75,9 +86,10 @@ def _coded(state: State, features: list[Feature]) -> tuple[list[Feature], Ints]:
 
 
 @reads(
-    "sklearn.HistGradientBoostingClassifier", "sklearn.HistGradientBoostingRegressor",
+    "sklearn.HistGradientBoostingClassifier",
+    "sklearn.HistGradientBoostingRegressor",
     fitted="_predictors",
-)  # fmt: skip
+)
 @checks_attributes
 def read_histogram_boosting(state: State, incoming: StepInput) -> ParsedEstimator:
     features, order = _coded(state, inputs_of(state, incoming))

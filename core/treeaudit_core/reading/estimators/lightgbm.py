@@ -34,7 +34,13 @@ from .untested import require_known_fields, unknown_fields, unknown_split
 _LINKS = {
     **dict.fromkeys(
         (
-            "regression", "regression_l1", "huber", "fair", "quantile", "mape", "lambdarank",
+            "regression",
+            "regression_l1",
+            "huber",
+            "fair",
+            "quantile",
+            "mape",
+            "lambdarank",
             "rank_xendcg",
         ),
         "identity",
@@ -42,23 +48,50 @@ _LINKS = {
     **dict.fromkeys(("poisson", "gamma", "tweedie"), "exp"),
     **dict.fromkeys(("binary", "cross_entropy", "multiclassova"), "sigmoid"),
     "multiclass": "softmax",
-}  # fmt: skip
+}
 _FLUSH = Flush(float(np.float32(1e-35)))  # LightGBM takes anything smaller for zero
 _ZERO_IS_MISSING = Replace(0.0, math.nan)
 _NONE, _ZERO = 0, 1  # what a split treats as missing; the third kind is NaN
 
 _TESTED = "LightGBM 3.3 to 4.7"
 _HEADER_FIELDS = {
-    "tree", "version", "num_class", "num_tree_per_iteration", "label_index", "max_feature_idx",
-    "objective", "average_output", "feature_names", "monotone_constraints", "feature_infos",
+    "tree",
+    "version",
+    "num_class",
+    "num_tree_per_iteration",
+    "label_index",
+    "max_feature_idx",
+    "objective",
+    "average_output",
+    "feature_names",
+    "monotone_constraints",
+    "feature_infos",
     "tree_sizes",
-}  # fmt: skip
+}
 _TREE_FIELDS = {
-    "num_leaves", "num_cat", "split_feature", "split_gain", "threshold", "decision_type",
-    "left_child", "right_child", "leaf_value", "leaf_weight", "leaf_count", "internal_value",
-    "internal_weight", "internal_count", "cat_boundaries", "cat_threshold", "is_linear",
-    "leaf_const", "num_features", "leaf_features", "leaf_coeff", "shrinkage",
-}  # fmt: skip
+    "num_leaves",
+    "num_cat",
+    "split_feature",
+    "split_gain",
+    "threshold",
+    "decision_type",
+    "left_child",
+    "right_child",
+    "leaf_value",
+    "leaf_weight",
+    "leaf_count",
+    "internal_value",
+    "internal_weight",
+    "internal_count",
+    "cat_boundaries",
+    "cat_threshold",
+    "is_linear",
+    "leaf_const",
+    "num_features",
+    "leaf_features",
+    "leaf_coeff",
+    "shrinkage",
+}
 _LAST_LINES = ("pandas_categorical:", "end of parameters", "end of parser")
 _OBJECTIVE_OPTIONS = {"sqrt", "sigmoid", "num_class"}
 

@@ -27,10 +27,12 @@ def read_pipeline(state: State, incoming: StepInput) -> ParsedEstimator:
 
 
 @reads(
-    "sklearn.GridSearchCV", "sklearn.RandomizedSearchCV",
-    "sklearn.HalvingGridSearchCV", "sklearn.HalvingRandomSearchCV",
+    "sklearn.GridSearchCV",
+    "sklearn.RandomizedSearchCV",
+    "sklearn.HalvingGridSearchCV",
+    "sklearn.HalvingRandomSearchCV",
     fitted="cv_results_",
-)  # fmt: skip
+)
 def read_search(state: State, incoming: StepInput) -> ParsedEstimator:
     if "best_estimator_" not in state:
         raise InputError(

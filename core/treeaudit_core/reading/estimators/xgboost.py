@@ -33,29 +33,64 @@ from .untested import note_version, require_known_fields, unknown_fields, unknow
 _LINKS = {
     **dict.fromkeys(
         (
-            "reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror", "reg:absoluteerror",
-            "reg:quantileerror", "rank:pairwise", "rank:ndcg", "rank:map",
+            "reg:squarederror",
+            "reg:squaredlogerror",
+            "reg:pseudohubererror",
+            "reg:absoluteerror",
+            "reg:quantileerror",
+            "rank:pairwise",
+            "rank:ndcg",
+            "rank:map",
         ),
         "identity",
     ),
     **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox"), "exp"),
     **dict.fromkeys(("binary:logistic", "reg:logistic"), "sigmoid"),
     **dict.fromkeys(("multi:softprob", "multi:softmax"), "softmax"),
-}  # fmt: skip
+}
 _DELETED = 2**31 - 1  # the feature of a node that pruning removed
 _UNSIGNED = {10: 8, 12: 16, 14: 32, 16: 64}  # bits, by XGBoost's number for a category's type
 _TREE_FIELDS = {
-    "base_weights", "categories", "categories_nodes", "categories_segments", "categories_sizes",
-    "default_left", "id", "leaf_weights", "left_children", "loss_changes", "parents",
-    "right_children", "split_conditions", "split_indices", "split_type", "sum_hessian",
+    "base_weights",
+    "categories",
+    "categories_nodes",
+    "categories_segments",
+    "categories_sizes",
+    "default_left",
+    "id",
+    "leaf_weights",
+    "left_children",
+    "loss_changes",
+    "parents",
+    "right_children",
+    "split_conditions",
+    "split_indices",
+    "split_type",
+    "sum_hessian",
     "tree_param",
-}  # fmt: skip
+}
 _FIELDS = {  # of the learner, its parameters, its booster and that booster's model
-    "attributes", "feature_names", "feature_types", "gradient_booster", "learner_model_param",
-    "objective", "base_score", "boost_from_average", "num_class", "num_feature", "num_target",
-    "name", "gbtree", "model", "weight_drop", "cats", "gbtree_model_param", "iteration_indptr",
-    "tree_info", "trees",
-}  # fmt: skip
+    "attributes",
+    "feature_names",
+    "feature_types",
+    "gradient_booster",
+    "learner_model_param",
+    "objective",
+    "base_score",
+    "boost_from_average",
+    "num_class",
+    "num_feature",
+    "num_target",
+    "name",
+    "gbtree",
+    "model",
+    "weight_drop",
+    "cats",
+    "gbtree_model_param",
+    "iteration_indptr",
+    "tree_info",
+    "trees",
+}
 
 
 class _Booster(NamedTuple):
@@ -278,10 +313,13 @@ def _read(booster: _Booster, wrapper: _Wrapper, incoming: StepInput) -> ParsedEs
 
 
 @reads(
-    "xgboost.XGBClassifier", "xgboost.XGBRegressor", "xgboost.XGBRanker",
-    "xgboost.XGBRFClassifier", "xgboost.XGBRFRegressor",
+    "xgboost.XGBClassifier",
+    "xgboost.XGBRegressor",
+    "xgboost.XGBRanker",
+    "xgboost.XGBRFClassifier",
+    "xgboost.XGBRFRegressor",
     fitted="_Booster",
-)  # fmt: skip
+)
 def read_xgboost(state: State, incoming: StepInput) -> ParsedEstimator:
     classes = None
     if state.kind.endswith("Classifier"):
