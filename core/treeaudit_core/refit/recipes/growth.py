@@ -41,9 +41,7 @@ class Growth:
         permitted = permitted_features(base, features)
         if not len(permitted):
             raise ValueError("no feature is permitted")
-        listed = np.diff(np.append(0, counts[table.rows].cumsum())[table.starts])[permitted]
-        is_common = listed >= min(_RAREST * counts.sum(), listed.max())
-        self._columns = permitted[is_common]
+        self._columns = _common(table, permitted, counts)
         self._lessons: dict[Teacher, Lesson] = {}
 
     def trees(self, recipes: Sequence[Recipe]) -> list[GrownTree]:
@@ -77,6 +75,16 @@ class Growth:
         return grow(
             self._table, targets, self._counts, settings, weights=self._weights, columns=columns
         )
+
+
+def _common(table: SortedColumns, columns: Ints, counts: Ints) -> Ints:
+    """Those columns that enough drawn rows have a value in, and always at least one."""
+    starts, needed = table.starts, _RAREST * counts.sum()
+    listed = np.diff(starts)[columns]
+    for place in np.flatnonzero(listed < 20 * needed):  # no sample makes the others rare
+        own = slice(starts[columns[place]], starts[columns[place] + 1])
+        listed[place] = counts[table.rows[own]].sum()
+    return columns[listed >= min(needed, listed.max())]
 
 
 def leaf_rows(recipe: Recipe, n_rows: int) -> int:
