@@ -182,7 +182,8 @@ def _notes(base: Recipe, steps: list[Step], chain: list[Any]) -> list[Note]:
             "probabilities are then not the rates that you will observe."
         )
         notes.append(note("class_weights_kept", message))
-    if any(vars(one).get("estimators") for one in chain) and steps:
+    members = [member for one in chain for _, member in vars(one).get("estimators") or ()]
+    if any(hasattr(member, "steps") for member in members):
         message = "Where members have their own preprocessing, the candidates use the first's."
         notes.append(note("first_member_steps", message))
     return notes
