@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Array, Floats, Ints, Mask, kernel
 from ..errors import InputError, listing, nearest, quote
+from ..model.features import Feature
 from ..model.model import Model, Prediction
 from ..reading.tables import Table, Text
 from ..reports.common import Note, note
@@ -52,8 +53,9 @@ class Router:
         def record(issue: RowIssue, mask: Mask) -> None:
             odd[issue] = odd[issue] | mask if issue in odd else mask
 
+        known: dict[Feature, tuple[Array, Ints] | None] = {}
         for group in self._groups:
-            transform = Transform(self._table, rows, record)
+            transform = Transform(self._table, rows, record, known)
             matrix, slots = _matrix(group, transform)
             for model in group:
                 trees = model.trees
