@@ -134,7 +134,7 @@ def test_ensembles_are_compared_whole_by_their_counts_per_tree():
 )
 def test_one_tree_or_one_booster_is_refused_rather_than_perfect(model):
     error = refusal(stability, model)
-    assert (error.code, "/v1/audit" in error.detail) == ("nothing_to_compare", True)
+    assert (error.code, "training table" in error.detail) == ("nothing_to_compare", True)
 
 
 def test_models_with_no_feature_in_common_are_refused():
