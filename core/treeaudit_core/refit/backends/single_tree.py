@@ -26,7 +26,7 @@ class SingleTreeBackend:
         if self._why_not:
             return (
                 "library",
-                f"The model's own library fitted every refit, because {self._why_not}.",
+                f"The model was refitted by its own library, because {self._why_not}.",
             )
         said = (
             "treeaudit grew the trees itself, from columns sorted once, after checking on this "

@@ -19,7 +19,7 @@ _MOST_KEPT = 2**23  # entries of sorted columns that are kept for later samples,
 
 
 class NotCovered(Exception):
-    """Its message finishes the sentence "The library fitted the refits, because ..."."""
+    """Its message finishes the sentence "The model was refitted by its library, because ..."."""
 
 
 class _Block(NamedTuple):
