@@ -1,6 +1,7 @@
 """Our own refits against the library's, on drawn pipelines and tables that are full of ties."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -25,11 +26,12 @@ from tests.core.test_grower import drawn_settings, pick
 from treeaudit_core.limits import Budget, Limits
 from treeaudit_core.memo import Memo
 from treeaudit_core.model.fingerprint import fingerprint
+from treeaudit_core.options import RefitOptions, Resources
 from treeaudit_core.reading.estimators.assemble import read_model
 from treeaudit_core.reading.observations import Observations
 from treeaudit_core.reading.state import Live
 from treeaudit_core.reading.tables import Table, Text
-from treeaudit_core.refit import CannotRefit, TrainingData, template_of
+from treeaudit_core.refit import CannotRefit, TrainingData, resample, template_of
 from treeaudit_core.refit.backends import LibraryBackend, ahead, choose_backend, tree_fits
 from treeaudit_core.refit.preprocessing import learning
 from treeaudit_core.refit.resamples import population_of
@@ -223,3 +225,22 @@ def test_a_step_that_learns_other_values_than_the_library_is_not_used(numbers, m
     name, why = compare(training_data(model, *numbers))
     assert name == "library"
     assert "MaxAbsScaler" in why
+
+
+def test_progress_counts_each_refit(numbers):
+    data, seen = training_data(DecisionTreeClassifier(max_depth=2), *numbers), []
+    resources = Resources(progress=lambda *step: seen.append(step))
+    resample(data, RefitOptions(n_refits=3), Budget(Limits()), resources)
+    assert seen == [(1, 3), (2, 3), (3, 3)]
+
+
+def test_refits_that_will_be_too_large_stop_at_the_first(numbers, monkeypatch):
+    X, y = numbers
+    noise = np.random.default_rng(1).integers(0, 2, len(y))  # a tree on it has over 50 nodes
+    data = training_data(DecisionTreeClassifier(), X, (X[:, 0] > 0).astype(int))  # this has 3
+    data, grown = replace(data, observations=Observations(noise)), []
+    grow = tree_fits.grow
+    monkeypatch.setattr(tree_fits, "grow", lambda *a, **k: grown.append(1) or grow(*a, **k))
+    with pytest.raises(CannotRefit, match="max_nodes"):
+        resample(data, RefitOptions(n_refits=100), Budget(Limits(max_nodes=4000)), Resources())
+    assert len(grown) == 1  # the whole table
