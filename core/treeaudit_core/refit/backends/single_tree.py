@@ -62,9 +62,9 @@ class SingleTreeBackend:
         _require_same(fits.fit(whole), model)
         if not others:
             return
-        with fitting_ahead(fits.fit, others[1:], self._data, self._workers) as refits:
-            yield (model := self._library.fit_one(others[0]))
-            first = fits.fit(others[0])
+        yield (model := self._library.fit_one(others[0]))  # before the threads, to spare memory
+        with fitting_ahead(fits.fit, others, self._data, self._workers) as refits:
+            first = next(refits)
             is_tried = first is not None and _require_same(first, model).is_grown
             for sample, refit in zip(others[1:], refits, strict=True):
                 if refit and refit.is_grown and not is_tried:  # the library grew all before it
