@@ -54,7 +54,7 @@ class LibraryBackend:
     def fit_estimator(self, sample: Sample) -> Any:
         """Not for several threads at once, since it seeds NumPy's global generator."""
         data, rows = self.data, sample.rows()
-        inputs = data.inputs.take(rows, axis=0)
+        inputs: Any = data.inputs.take(rows, axis=0)
         if hasattr(inputs, "iloc"):
             inputs.index = range(len(rows))
         labels, weights, offsets = (

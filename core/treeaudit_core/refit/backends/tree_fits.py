@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ...arrays import Array, Floats, Ints
 from ...errors import quote
 from ...model.model import Model
 from ...model.trees import Nodes, TreeSource, build_trees
@@ -48,8 +48,9 @@ class TreeFits:
         self._tree = tree
         self._settings = TreeSettings(**{name: getattr(tree, name) for name in _SETTINGS})
         self._seed = None if tree.random_state is None else tree_seed(tree.random_state)
+        assert data.labels is not None
         if whole.classes:
-            self._outcomes = np.searchsorted(tree.classes_, data.labels)
+            self._outcomes: Array = np.searchsorted(tree.classes_, data.labels)
             self._targets = np.eye(len(tree.classes_))[self._outcomes]
         else:
             self._outcomes = self._targets = np.ascontiguousarray(data.labels, np.float64)

@@ -45,7 +45,7 @@ class Columns:
             raise NotCovered(f"{quote(column.name)} cannot be traced to a column of the table")
         return self._table.columns[column.name]
 
-    def tally(self, feature: Feature, counts: Floats) -> tuple[Array, Floats]:
+    def tally(self, feature: Feature, counts: Floats) -> tuple[Array, Array]:
         """A feature's distinct values, rising and then NaN, and how often each was drawn."""
         column = feature.column
         if column not in self._coded:

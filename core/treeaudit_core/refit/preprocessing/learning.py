@@ -169,7 +169,7 @@ def simple_imputer(state: State, drawn: Drawn) -> Learnt:
 def _mode(flag: Indicate, values: Array, counts: Floats) -> tuple[Any, float]:
     """The most frequent value, the least of them if there are several, and the missing count."""
     missing = flag.marked(values)
-    return values[np.where(missing, -1, counts).argmax()], counts @ missing
+    return values[np.where(missing, -1, counts).argmax()], float(counts @ missing)
 
 
 class _Categories:
@@ -189,7 +189,7 @@ class _Categories:
         unknown, *counts = np.bincount(places, by_value, len(self._all[column]) + 1).tolist()
         if unknown and not self._are_given:
             raise NotCovered("a step before its encoder gives each sample other categories")
-        return counts
+        return list(counts)
 
     def __call__(self, state: State, drawn: Drawn) -> Learnt:
         if len(drawn.inputs) != len(self._all):
