@@ -31,6 +31,7 @@ from xgboost import XGBClassifier
 from treeaudit_core import InputError, audit, stabilize
 from treeaudit_core.analyses.stabilize import STABILIZE, StabilizeInputs, StabilizeOptions, choice
 from treeaudit_core.options import Resources
+from treeaudit_core.refit.recipes import Recipe, fit_by_recipe
 from treeaudit_core.refit.samples import Population, bootstrap
 from treeaudit_core.reports.stabilize import StabilizeReport
 
@@ -126,6 +127,7 @@ def test_an_audit_of_the_file_repeats_the_procedure_and_its_figures(usual):
     found = audit(file(), training=X.join(y), rows=new.join(outcomes), champion=model, n_refits=12)
     point = report["candidates"][report["recommended"]]
     assert found["reproduction"]["status"] == "exact"
+    assert not any("treeaudit_recipe_" in one["message"] for one in found["notes"])
     assert found["stability"]["prediction"]["probability"]["mape"] == pytest.approx(point["mape"])
     assert found["performance"]["out_of_bag"] == point["performance"]
     assert (found["rules"], found["comparison"]) == (report["rules"], report["comparison"])
@@ -133,8 +135,6 @@ def test_an_audit_of_the_file_repeats_the_procedure_and_its_figures(usual):
 
 def test_the_search_figures_are_those_of_the_whole_procedure_in_each_resample(usual):
     """By way of the library's own steps, on rows that are really repeated."""
-    from treeaudit_core.refit.recipes import Recipe, fit_by_recipe
-
     model, report, file = usual
     (X, y), (new, _) = loans(), loans(1)
     index = next(i for i, one in enumerate(report["candidates"]) if one["recipe"]["max_columns"])

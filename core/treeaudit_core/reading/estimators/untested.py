@@ -12,6 +12,7 @@ from .parsed import ParsedEstimator, Reader, unreproducible
 # The first and last minor version whose files the tests read.
 TESTED = {"scikit-learn": ((1, 1), (1, 10)), "XGBoost": ((1, 7), (3, 4))}
 
+RECIPE = "treeaudit_recipe_"  # where a tree from `stabilize` records how it was made
 # Every attribute that scikit-learn 1.9 and 1.10 set on a tree, forest, bagging or boosting model.
 _ATTRIBUTES = frozenset(
     """
@@ -83,7 +84,7 @@ def checks_attributes(reader: Callable[[State, StepInput], ParsedEstimator]) -> 
     @wraps(reader)
     def checked(state: State, incoming: StepInput) -> ParsedEstimator:
         parsed = reader(state, incoming)
-        unknown = set(state.keys()) - _ATTRIBUTES
+        unknown = set(state.keys()) - _ATTRIBUTES - {RECIPE}
         if not unknown or state.package != "sklearn" or state.version < (1, 9):
             return parsed
         if state.version > TESTED["scikit-learn"][1]:

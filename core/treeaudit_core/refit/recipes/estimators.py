@@ -14,11 +14,12 @@ from ...limits import Budget, Limits
 from ...memo import Memo
 from ...model.trees import LEAF
 from ...reading.estimators.assemble import read_model
+from ...reading.estimators.untested import RECIPE
 from ...reading.state import Live
 from ...reading.steps.opaque import quietly
 from ..growing import GrownTree, SortedColumns, sort_columns
 from .growth import Growth, leaf_rows, monotone_signs
-from .recipe import ATTRIBUTE, Recipe, record_of
+from .recipe import Recipe, record_of
 
 _UNDEFINED = -2  # scikit-learn's feature and threshold in a leaf
 _GLOBAL_GENERATOR = threading.Lock()
@@ -96,7 +97,7 @@ class FittedSteps:
         state = _tree_state(blank, grown)
         tree.tree_ = type(tree.tree_)(*arguments)
         tree.tree_.__setstate__(state)
-        setattr(tree, ATTRIBUTE, record_of(recipe, state["nodes"]))
+        setattr(tree, RECIPE, record_of(recipe, state["nodes"]))
         return estimator
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ...errors import quote
+from ...reading.estimators.untested import RECIPE
 from ...reading.state import State
 from ..refusal import CannotRefit
 
-ATTRIBUTE = "treeaudit_recipe_"  # of the fitted tree
 MOST_LEAVES = 256
 
 _Weight = Annotated[float, Field(ge=0, le=1e30)]
@@ -64,9 +64,9 @@ def recorded_recipe(state: State) -> Recipe | None:
         state = state["steps"][-1][1]
     if state.key == "sklearn.FixedThresholdClassifier":
         state = state.get("estimator_", state)
-    if ATTRIBUTE not in state or not state.key.startswith("sklearn.DecisionTree"):
+    if RECIPE not in state or not state.key.startswith("sklearn.DecisionTree"):
         return None
-    record = dict(state[ATTRIBUTE])
+    record = dict(state[RECIPE])
     digest = record.pop("tree_sha256", None)
     try:
         recipe = Recipe.model_validate(record)
