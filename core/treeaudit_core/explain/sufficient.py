@@ -6,6 +6,7 @@ None of those left can be dropped, though another order might leave fewer.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,8 @@ class SufficientReasons:
         if not len(leaves) or len(self._all_leaves) > MOST_LEAVES:
             return
         values = predict(model, self._all_leaves[None].astype(np.int32)).values
-        boxes = Boxes([model], [np.unique(values, axis=0, return_inverse=True)[1].ravel()])
+        decisions = np.unique(values, axis=0, return_inverse=True)[1].ravel()
+        boxes = Boxes([model], [decisions.astype(np.float64)])
         self._names = [cells.name for cells in boxes.columns]
         most = int(np.minimum(trees.depth[leaves], len(self._names)).sum())
         self._kept = np.empty(min(most, _MOST_KEPT) + len(self._names), np.int32)
@@ -100,6 +102,7 @@ def _shorten(
 ) -> int:
     """List the columns that each leaf needs. Return how many leaves there were steps for."""
     spans, size = space.spans, 0
+    one: Any = np.int64(1)  # a plain 1 would compile the search once more, for that literal
     for index in range(len(leaves)):
         leaf = leaves[index]
         top, steps = narrow_to(tree, leaf, space, open_box(space))
@@ -112,8 +115,7 @@ def _shorten(
                 continue  # its whole set: the path does not test it
             tested[index] += 1
             spans[column, 0], spans[column, 1] = 2 * column, 2 * column + 2
-            # As a plain integer, the 1 does not make numba compile the search a second time.
-            others, steps = find_others(tree, tree.decision[leaf], space, top, np.int64(1))
+            others, steps = find_others(tree, tree.decision[leaf], space, top, one)
             steps_left -= steps
             if steps_left < 0:
                 return index

@@ -121,6 +121,11 @@ def test_a_forbidden_column_reaches_neither_tree_nor_teacher():
     assert used(made(X, y, allowed_features=["b", "c"])) == {*"bc"}
 
 
+def test_weights_that_leave_no_row_are_refused():
+    with pytest.raises(ValueError, match="any weight"):
+        made(*table(5), class_weight=[0.0, 0.0])
+
+
 def test_the_record_counts_only_for_the_tree_that_it_was_made_for():
     X, y = table(5)
     tree = made(X, y, teacher=TEACHER)

@@ -106,9 +106,9 @@ class Search:
                 refits.append(slimmed(models, self._study) if is_quick else models)
                 self._advance()
         studies = []
-        for index, models in zip(chosen, zip(*refits, strict=True), strict=True):
+        for index, own in zip(chosen, zip(*refits, strict=True), strict=True):
             whole, how = self._backend.as_model(self._trees[index]), self._backend.describe()
-            resamples = Resamples(self._data, shared.samples, list(models), whole, how)
+            resamples = Resamples(self._data, shared.samples, list(own), whole, how)
             model = deciding(whole, self._options)
             studies.append(replace(self._study, model=model, resamples=resamples))
         return studies

@@ -83,7 +83,7 @@ class RecipeBackend:
     def _library_steps(self, rows: Ints) -> FittedSteps:
         data, estimator = self._data, self._data.template.estimator
         assert data.labels is not None
-        inputs = data.inputs.take(rows, axis=0)
+        inputs: Any = data.inputs.take(rows, axis=0)
         if hasattr(inputs, "iloc"):
             inputs.index = range(len(rows))
         inputs = with_whole_numbers(estimator, inputs)

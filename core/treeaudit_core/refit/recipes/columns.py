@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...model.features import Column, Feature
-from ...reading.tables.header import plain
+from ...reading.names import plain
 from .recipe import Recipe
 from .teacher import Binned
 
@@ -46,10 +46,10 @@ def chosen_features(
     if recipe.max_columns is None:
         return places
     by_column: dict[Column, float] = defaultdict(float)
-    for place in places:
+    for place in places.tolist():
         by_column[features[place].column] += gains[place]
     best = set(sorted(by_column, key=lambda column: -by_column[column])[: recipe.max_columns])
-    return places[[features[place].column in best for place in places]]
+    return places[[features[place].column in best for place in places.tolist()]]
 
 
 def _substitutes(sample: Binned, gains: Floats) -> list[tuple[int, int]]:

@@ -38,6 +38,8 @@ class Growth:
         self._table, self._targets, self._counts = table, targets, counts
         self._features, self._monotone = features, monotone_signs(base, features)
         self._weights = _with_class_weights(base, targets, counts, weights)
+        if self._weights is not None and not (counts * self._weights).any():
+            raise ValueError("no row of the sample has any weight")
         permitted = permitted_features(base, features)
         if not len(permitted):
             raise ValueError("no feature is permitted")
@@ -84,7 +86,7 @@ def _common(table: SortedColumns, columns: Ints, counts: Ints) -> Ints:
     for place in np.flatnonzero(listed < 20 * needed):  # no sample makes the others rare
         own = slice(starts[columns[place]], starts[columns[place] + 1])
         listed[place] = counts[table.rows[own]].sum()
-    return columns[listed >= min(needed, listed.max())]
+    return np.compress(listed >= min(needed, listed.max()), columns)
 
 
 def leaf_rows(recipe: Recipe, n_rows: int) -> int:
