@@ -19,17 +19,17 @@ class Change(Documented):
 
 
 class ComplexityChange(Documented):
-    weighted_average_depth: Annotated[Change, Section("Tests per row and tree")]
-    weighted_average_explanation_size: Annotated[Change, Section("Conditions per row and tree")]
-    weighted_gini: Annotated[Change, Section("Impurity of the leaves")]
-    depth_variance: Annotated[Change, Section("Unevenness of depth")]
-    number_of_features: Annotated[Change, Section("Features per tree")]
-    number_of_rules: Annotated[Change, Section("Rules per tree")]
+    weighted_average_depth: Annotated[Change, Section("Average depth")]
+    weighted_average_explanation_size: Annotated[Change, Section("Explanation size")]
+    weighted_gini: Annotated[Change, Section("Leaf Gini")]
+    depth_variance: Annotated[Change, Section("Depth variance")]
+    number_of_features: Annotated[Change, Section("Number of features")]
+    number_of_rules: Annotated[Change, Section("Number of rules")]
 
 
 class TotalsChange(Documented):
-    number_of_features: Annotated[Change, Section("Features")]
-    number_of_rules: Annotated[Change, Section("Rules")]
+    number_of_features: Annotated[Change, Section("Number of features")]
+    number_of_rules: Annotated[Change, Section("Number of rules")]
     greatest_depth: Annotated[Change, Section("Greatest depth")]
 
 
@@ -81,7 +81,8 @@ class RowChanges(Documented):
         Figure(
             "Another decision",
             "share",
-            "The share of rows that get another label or, from a regressor, another value.",
+            "The share of rows that the two models decide differently.",
+            remark="For a regressor, those that get another value.",
             sentence="Replacing the champion changes the outcome for {figure} of {n_rows} rows.",
         ),
     ]
@@ -94,8 +95,8 @@ class RowChanges(Documented):
         Figure(
             "Another path",
             "share",
-            "The share of rows that are asked about other features, or in another order. Null "
-            "unless both are single trees.",
+            "The share of rows that are asked about other features, or in another order.",
+            remark="Null unless both are single trees.",
         ),
     ]
     probability_change: Annotated[ProbabilityChange | None, Section("Change in probability")]
@@ -132,7 +133,7 @@ class PerformanceChange(Documented):
 
 class Comparison(Regions):
     champion: Annotated[ModelReport, Section("Champion")]
-    complexity: Annotated[ComplexityChange, Section("Mean per tree")]
+    complexity: Annotated[ComplexityChange, Section("Per tree")]
     totals: Annotated[TotalsChange, Section("Whole model")]
     jaccard_distance: Annotated[
         float,

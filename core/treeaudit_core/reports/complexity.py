@@ -32,7 +32,8 @@ class _Averages(Documented):
         Figure(
             "Leaf Gini",
             "number",
-            "How mixed the classes in a leaf are, from 0 for pure. Null unless the trees classify.",
+            "How mixed the classes in a leaf are. At 0, each leaf holds one class.",
+            remark="Null unless the trees classify.",
         ),
     ]
     depth_variance: Annotated[
@@ -40,7 +41,8 @@ class _Averages(Documented):
         Figure(
             "Depth variance",
             "number",
-            "How much the rules differ in length: the population variance of the leaf depths.",
+            "How much the rules differ in length. At 0, all are equally long.",
+            remark="It is the population variance of the leaf depths.",
         ),
     ]
 

@@ -38,11 +38,14 @@ class Figure:
     """Says it better than "Label is value" does, from `{figure}` and the fields beside it:
     "Of the {rows} rows that this model labels “{label}”, a retrained model agrees on {figure}."
     """
+    remark: str = ""
+    """What only a program needs to know, such as when it is null. The schema alone has it."""
 
     def __get_pydantic_json_schema__(
         self, schema: CoreSchema, handler: GetJsonSchemaHandler
     ) -> JsonSchemaValue:
-        return handler(schema) | {"title": self.label, "description": self.meaning}
+        description = f"{self.meaning} {self.remark}".strip()
+        return handler(schema) | {"title": self.label, "description": description}
 
 
 @dataclass(frozen=True)

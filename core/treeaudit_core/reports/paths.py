@@ -115,7 +115,7 @@ def _known(path: str, report: type) -> Metric:
 def known_paths(report: type = AuditReport) -> list[str]:
     """Every path, with `*` for the name of an entry."""
 
-    def below(shape: _Shape, prefix: str) -> Iterator[str]:
+    def below(shape: Shape, prefix: str) -> Iterator[str]:
         if shape.unit:
             yield prefix
         for name, inner in shape.fields.items():
@@ -142,15 +142,15 @@ def entries(collection: object) -> dict[str, object]:
 
 
 @dataclass
-class _Shape:
+class Shape:
     """What a field can hold. A union can be several of these at once."""
 
     unit: Unit | None = None  # set if it can be a number
-    fields: dict[str, "_Shape"] = field(default_factory=dict)
-    entry: "_Shape | None" = None  # set if it can be a list or a map
+    fields: dict[str, "Shape"] = field(default_factory=dict)
+    entry: "Shape | None" = None  # set if it can be a list or a map
     about: Figure | Section | None = None
 
-    def add(self, kind: object) -> "_Shape":
+    def add(self, kind: object) -> "Shape":
         origin, arguments = get_origin(kind), get_args(kind)
         if kind is JsonValue or kind in (int, float, bool):
             self.unit = "number" if self.unit else _UNITS.get(kind, "number")
@@ -162,20 +162,20 @@ class _Shape:
             for option in arguments:
                 self.add(option)
         elif origin in (list, dict):
-            self.entry = (self.entry or _Shape()).add(arguments[-1])
+            self.entry = (self.entry or Shape()).add(arguments[-1])
         elif is_typeddict(kind):
             for name, inner in get_type_hints(kind, include_extras=True).items():
-                self.fields[name] = _Shape().add(inner)
+                self.fields[name] = Shape().add(inner)
         return self
 
 
 @cache
-def _shape_of(report: type) -> _Shape:
-    fields = _Shape().add(report).fields
-    return _Shape(fields={name: fields[name] for name in fields if name not in _NOT_MEASURES})
+def _shape_of(report: type) -> Shape:
+    fields = Shape().add(report).fields
+    return Shape(fields={name: fields[name] for name in fields if name not in _NOT_MEASURES})
 
 
-def _parse(shape: _Shape, words: list[str], steps: tuple[Step, ...]) -> Iterator[Metric]:
+def _parse(shape: Shape, words: list[str], steps: tuple[Step, ...]) -> Iterator[Metric]:
     if not words:
         if shape.unit:
             yield Metric(steps, _figure(steps, shape.unit))

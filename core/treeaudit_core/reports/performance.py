@@ -19,7 +19,7 @@ class ScoreValues(Documented):
     ]
     brier_score: Annotated[
         float | None,
-        Figure("Brier score", "number", "The mean squared error of the probabilities. 0 is best."),
+        Figure("Brier score", "number", "How far the probabilities are from the truth. 0 is best."),
     ]
     log_loss: Annotated[
         float | None,
@@ -132,4 +132,6 @@ class Performance(Documented):
     holdout_baseline: Annotated[
         Scores | None, Section("Baseline on the holdout", "To set beside `holdout`.", needs="rows")
     ]
-    gain: Annotated[Gain | None, Section("Gain over the baseline", needs="training")]
+    gain: Annotated[
+        Gain | None, Section("Gain over the baseline", "More is better.", needs="training")
+    ]

@@ -60,7 +60,12 @@ class ColumnImportance(Documented):
     name: str
     share: Annotated[
         float,
-        Figure("Importance", "share", "The column's share of the mean absolute contribution."),
+        Figure(
+            "Importance",
+            "share",
+            "The column's share of all the pushing, up or down.",
+            remark="It is its share of the mean absolute contribution.",
+        ),
     ]
     rank: Annotated[int, Figure("Rank", "count", "Its place by importance in this model, from 1.")]
     rank_lower: Annotated[
@@ -148,7 +153,7 @@ class ReasonChanges(Documented):
         Figure(
             "Top reason changed",
             "share",
-            "The rows to which the challenger gives another top reason than the champion.",
+            "The rows whose strongest reason is another column in the new model.",
         ),
     ]
     changed_with_same_decision: Annotated[

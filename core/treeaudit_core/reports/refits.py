@@ -33,8 +33,8 @@ Mape = Annotated[
     Figure(
         "Change in the prediction",
         "number",
-        "How far a retrained model's value is from this model's on average, in the target's "
-        "units. For a classifier, the share of decisions that differ.",
+        "How far a retrained model's value is from this model's on average, in the target's units.",
+        remark="For a classifier, the share of decisions that differ.",
         from_refits=True,
     ),
 ]

@@ -17,8 +17,8 @@ class Observed(Documented):
         Figure(
             "Observed rate",
             "number",
-            "The share of those rows that really have the class `rate_of`, or their mean target. "
-            "Each row counts once.",
+            "What really happened to the rows that the rule covers. Each row counts once.",
+            remark="It is the share of them that have the class `rate_of`, or their mean target.",
         ),
     ]
     standard_error: Annotated[
@@ -55,15 +55,21 @@ class Rule(Documented):
         Figure(
             "Largest class in the leaf",
             "share",
-            "The largest class's share of the leaf as the tree stores it: after any weights, and "
-            "before any calibration. Null unless the tree classifies one output.",
+            "The largest class's share of the leaf as the tree stores it: after any weights, "
+            "and before any calibration.",
+            remark="Null unless the tree classifies one output.",
         ),
     ]
     rate_of: Label | None
     """The class that `probability` and `observed` are for: `positive`, or else the outcome."""
     probability: Annotated[
         float | None,
-        Figure("Model's probability", "share", "What the model gives for the class `rate_of`."),
+        Figure(
+            "Model's probability",
+            "share",
+            "What the model expects for a row under this rule.",
+            remark="It is for the class `rate_of`.",
+        ),
     ]
     observed: Annotated[ObservedRates, Section("Observed")]
     flags: list[Literal["few_rows", "same_outcome_as_sibling"]]

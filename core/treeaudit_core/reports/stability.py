@@ -14,8 +14,9 @@ class ExplanationStability(Documented):
         Figure(
             "Difference in structure",
             "number",
-            "How unlike two of the models are in the features of their top splits, on average: 0 "
-            "is the same, and 1 is nothing in common. It is the Jaccard distance of split counts.",
+            "How unlike two of the models are in the features of their top splits, on average: "
+            "0 is the same, and 1 is nothing in common.",
+            remark="It is the Jaccard distance of split counts.",
         ),
     ]
     jaccard_max: Annotated[
@@ -65,8 +66,8 @@ class Instability(Documented):
         Figure(
             "Mean instability",
             "number",
-            "For the average row, the share of models that depart from its commonest decision. "
-            "For values and probabilities it is their variance, in squared units.",
+            "For the average row, the share of models that depart from its commonest decision.",
+            remark="For values and probabilities it is their variance, in squared units.",
         ),
     ]
     instability_p90: Annotated[
@@ -80,8 +81,8 @@ class Instability(Documented):
         Figure(
             "Disagreement of two models",
             "number",
-            "The share of rows that two of the models decide differently. For values and "
-            "probabilities it is their mean squared difference.",
+            "The share of rows that two of the models decide differently.",
+            remark="For values and probabilities it is their mean squared difference.",
         ),
     ]
 

@@ -75,7 +75,9 @@ class DecisionCount(Documented):
 class Point(Measured):
     """A model fitted on the whole training table, and the figures of its procedure."""
 
-    number_of_rules: Annotated[int, Figure("Rules", "count", "The leaves of all its trees.")]
+    number_of_rules: Annotated[
+        int, Figure("Number of rules", "count", "The leaves of all its trees.")
+    ]
     holdout: Annotated[
         Scores | None,
         Section(
