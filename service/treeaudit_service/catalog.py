@@ -21,8 +21,9 @@ from treeaudit_core.reports.verdict import BatchVerdict, Verdict
 from .declarations import Input, Option, inputs_of, options_of
 from .json_pieces import json_line
 from .problems import Problem
-from .rendering import spreadsheet, text
-from .rendering.html import page
+from .rendering import spreadsheet
+from .rendering.pages import audit, complexity, explanations, stability, stabilize
+from .rendering.readable import Compose, as_page, as_text
 
 Format = Literal["json", "html", "text", "csv", "skops"]
 VerdictStatus = Literal["pass", "warn", "fail"]
@@ -31,8 +32,10 @@ VerdictStatus = Literal["pass", "warn", "fail"]
 @dataclass(frozen=True)
 class Entry(Generic[InputsT, OptionsT, ReportT]):
     analysis: Analysis[InputsT, OptionsT, ReportT]
-    renderers: Mapping[Format, Callable[[ReportT], str | Iterable[str]]]
-    """One for each text format but JSON, which every report has. A long text comes in pieces."""
+    document: Compose
+    """What its page and its text say."""
+    csv: Callable[[ReportT], Iterable[str]] | None = None
+    """Its report as a spreadsheet, in pieces."""
     long_with: str | None = None
     """The input that makes it take long, which sends a request to the long lane."""
     verdict: Callable[[ReportT], Verdict | BatchVerdict | None] | None = None
@@ -61,7 +64,8 @@ class Entry(Generic[InputsT, OptionsT, ReportT]):
 
     @property
     def formats(self) -> tuple[Format, ...]:
-        formats: tuple[Format, ...] = ("json", *self.renderers)
+        formats: tuple[Format, ...] = ("json", "html", "text")
+        formats += ("csv",) if self.csv else ()
         return (*formats, "skops") if self.recommended else formats
 
     def run(
@@ -89,8 +93,11 @@ class Entry(Generic[InputsT, OptionsT, ReportT]):
             return json_line(outcome.report)
         if format == "skops":
             return [self._model_file(outcome, candidate)]
-        made = self.renderers[format](outcome.report)
-        return map(str.encode, [made] if isinstance(made, str) else made)
+        if format == "csv":
+            assert self.csv is not None
+            return map(str.encode, self.csv(outcome.report))
+        write = as_page if format == "html" else as_text
+        return [write(self.analysis, self.document, outcome).encode()]
 
     def _model_file(self, outcome: Outcome[ReportT], candidate: int | None) -> bytes:
         assert self.recommended is not None
@@ -117,23 +124,21 @@ AnyEntry = Entry[Any, Any, Any]
 
 _complexity = Entry(
     COMPLEXITY,
-    {"html": page("complexity.html"), "text": text.complexity, "csv": spreadsheet.complexity},
+    complexity.document,
+    csv=spreadsheet.complexity,
     verdict=lambda report: report["verdict"],
 )
-_stability = Entry(STABILITY, {"html": page("stability.html"), "text": text.stability})
-_explanations = Entry(
-    EXPLANATIONS,
-    {"html": page("explanations.html"), "text": text.explanations, "csv": spreadsheet.explanations},
-)
+_stability = Entry(STABILITY, stability.document)
+_explanations = Entry(EXPLANATIONS, explanations.document, csv=spreadsheet.explanations)
 _audit = Entry(
     AUDIT,
-    {"html": page("audit.html"), "text": text.audit},
+    audit.document,
     long_with="training",
     verdict=lambda report: report["verdict"],
 )
 _stabilize = Entry(
     STABILIZE,
-    {},
+    stabilize.document,
     long_with="training",
     recommended=lambda report: report["recommended"],
 )

@@ -2,6 +2,6 @@
 
 from .batches import BatchJudge
 from .document import Policy, read_policy
-from .verdict import apart, judge
+from .verdict import judge
 
-__all__ = ["BatchJudge", "Policy", "apart", "judge", "read_policy"]
+__all__ = ["BatchJudge", "Policy", "judge", "read_policy"]

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from ..model.model import Model
 from ..reports.audit import AuditReport
 from ..reports.complexity import ModelReport
-from ..reports.figures import format_value
 from ..reports.verdict import Result, Verdict
 from .checks import Evidence, evaluate
 from .document import Policy
@@ -39,8 +38,3 @@ def _verdict(policy: Policy, evidence: Evidence, model: Model) -> Verdict:
         checks += [use.allowed(policy.allowed_features)] if policy.allowed_features else []
     status = worst(check["result"] for check in checks)
     return {"status": status, "name": policy.name, "checks": checks}
-
-
-def apart(value: float, *limits: float | None) -> str:
-    """Three digits, or more if rounding would reach or cross a limit."""
-    return format_value(value, "number", *limits)

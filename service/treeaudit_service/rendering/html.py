@@ -1,13 +1,46 @@
-"""Self-contained pages. Jinja escapes every value, so names from models and tables stay text."""
+"""Self-contained pages. Every value is escaped, so names from models and tables stay text."""
 
-from collections.abc import Callable
+import base64
+import re
+from datetime import UTC, datetime
 from functools import cache
 from typing import TYPE_CHECKING
 
-from . import wording
+from markupsafe import Markup, escape
+
+from .direction import RIGHT_TO_LEFT, without_overrides
+from .document import Document
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+
+_OPTION = re.compile(r"`([\w.*=-]+)`")
+_LONG_WORD = re.compile(r"\S{17,}")
+_PIECE = re.compile(r"[^_./]{1,16}[_./]?|.")
+
+
+def _breakable(text: str) -> Markup:
+    """A long name may break after an underscore. CSS alone would break it after any letter."""
+    pieces, done = [], 0
+    for word in _LONG_WORD.finditer(text):
+        pieces += [escape(text[done : word.start()]), Markup("<wbr>").join(_PIECE.findall(word[0]))]
+        done = word.end()
+    return Markup().join([*pieces, text[done:]])
+
+
+def _words(text: str) -> Markup:
+    runs = RIGHT_TO_LEFT.split(without_overrides(text))
+    return Markup().join(
+        Markup("<bdi>{}</bdi>").format(run) if place % 2 else _breakable(run)
+        for place, run in enumerate(runs)
+    )
+
+
+def _prose(text: str) -> Markup:
+    return Markup().join(
+        Markup("<code>{}</code>").format(_words(run)) if place % 2 else _words(run)
+        for place, run in enumerate(_OPTION.split(text))
+    )
 
 
 @cache
@@ -24,13 +57,12 @@ def _templates() -> "Environment":
         auto_reload=False,
     )
     templates.filters.update(
-        number=wording.number,
-        outcome=wording.outcome,
-        percent=wording.percent,
-        limit=wording.limit,
-        checked=wording.checked,
+        words=_words,
+        prose=_prose,
+        along=lambda position: f"{100 * position:.1f}%",
+        kind=lambda block: type(block).__name__.lower(),
+        base64=lambda content: base64.b64encode(content).decode(),
     )
-    templates.globals.update(METRIC_NAMES=wording.METRIC_NAMES, MEASURES=wording.MEASURES)
     return templates
 
 
@@ -38,6 +70,6 @@ def fill(template: str, **values: object) -> str:
     return _templates().get_template(template).render(values)
 
 
-def page(template: str) -> Callable[[object], str]:
-    """The renderer that shows a report with this template."""
-    return lambda report: fill(template, report=report)
+def page(document: Document) -> str:
+    today = datetime.now(UTC)
+    return fill("report.html", document=document, date=f"{today.day} {today:%B %Y}")

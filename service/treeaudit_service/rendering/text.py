@@ -1,11 +1,26 @@
-"""Short summaries for a terminal."""
+"""A document for a terminal or a log: its words and tables, without pictures or folded detail."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from unicodedata import combining, east_asian_width
 
-from .wording import MEASURES, METRIC_NAMES, checked, limit, number, outcome, percent
+from .direction import RIGHT_TO_LEFT
+from .document import (
+    Advice,
+    Block,
+    Bullets,
+    Case,
+    Cases,
+    Cell,
+    Document,
+    Node,
+    Paragraph,
+    Table,
+    Tiles,
+    Tree,
+)
 
-_MOST_LINES = 40
+_WIDEST_TABLE = 110
+_MOST_CASES = 40
 
 
 def printable(text: str) -> str:
@@ -13,105 +28,115 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def _summary(write: Callable[[Any], Iterator[str]]) -> Callable[[Any], str]:
-    """The renderer that gives the lines of ``write``, and then the report's notes."""
-
-    def render(report: Any) -> str:
-        lines, notes = list(write(report)), report["notes"][:_MOST_LINES]
-        if notes:
-            lines += ["", "Notes", *(f"- {note['message']}" for note in notes)]
-        return "".join(f"{printable(line)}\n" for line in lines)
-
-    return render
+def summary(document: Document) -> str:
+    lines = (printable(line.rstrip()) for line in _document(document))
+    return "".join(RIGHT_TO_LEFT.sub("\u2068\\1\u2069", line) + "\n" for line in lines)
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]], total: int = 0) -> Iterator[str]:
-    shown = [[printable(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
-    for first, *others in shown:
-        cells = (cell.rjust(width) for cell, width in zip(others, widths[1:], strict=True))
-        yield "  ".join([first.ljust(widths[0]), *cells])
-    if total > len(rows):
-        yield f"... and {total - len(rows):,} more, which the JSON report has"
+def _document(document: Document) -> Iterator[str]:
+    banner = document.banner
+    yield f"{banner.headline.upper()}: {document.title}" if banner else document.title
+    yield from filter(None, [document.subtitle, banner.prose if banner else ""])
+    yield from _blocks(document.opening)
+    for part in document.parts:
+        if lines := list(_blocks(part.blocks)):
+            yield from ("", "", part.title, "=" * _width(part.title), *lines[1:])
 
 
-def _models(models: list[Any]) -> Iterator[str]:
-    rows = [
-        [
-            model["name"],
-            number(model["n_trees"]),
-            *(number(model["complexity"][m]) for m in METRIC_NAMES),
-        ]
-        for model in models[:_MOST_LINES]
-    ]
-    yield from _table(["Model", "Trees", *METRIC_NAMES.values()], rows, len(models))
+def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in blocks:
+        if lines := list(_block(block)):
+            yield from ("", *lines)
 
 
-@_summary
-def complexity(report: Any) -> Iterator[str]:
-    yield from _models(report["models"])
-    yield from (f"Skipped: {error['detail']}" for error in report["errors"][:_MOST_LINES])
+def _block(block: Block) -> Iterator[str]:
+    match block:
+        case Paragraph():
+            yield block.prose
+        case Bullets():
+            yield from (f"- {item}" for item in block.items)
+        case Advice():
+            yield from _advice(block)
+        case Tiles():
+            for tile in block.tiles:
+                yield from (f"{tile.label}: {tile.value} {tile.error}", f"  {tile.meaning}")
+        case Table():
+            yield from _table(block)
+        case Tree():
+            yield from _node(block.root, block, "", "")
+        case Cases():
+            for case in block.cases[:_MOST_CASES]:
+                yield from _case(case)
+            yield from _more(len(block.cases) - _MOST_CASES)
 
 
-def _measures(section: Any) -> Iterator[str]:
-    explanation, prediction = section["explanation"], section["prediction"]
-    rows = [
-        [name, (percent if is_share else number)(explanation[key])]
-        for key, (name, is_share, _) in MEASURES.items()
-    ]
-    if prediction:
-        rows.append(["Prediction instability", number(prediction["instability_mean"])])
-        rows.append(["Pairwise difference", number(prediction["pairwise_mean"])])
-    yield from _table(["Measure", "Value"], rows)
-    yield ""
-    features = [
-        [
-            f["name"],
-            percent(f["selection_frequency"]),
-            percent(f["root_frequency"]),
-            number(f["thresholds"] and f["thresholds"]["median"]),
-        ]
-        for f in section["features"][:8]
-    ]
-    yield from _table(
-        ["Feature", "Used", "At root", "Median cut"], features, len(section["features"])
-    )
+def _advice(advice: Advice) -> Iterator[str]:
+    for found, why in advice.points:
+        yield f"[{advice.level}] {found}"
+        if why:
+            yield f"  {why}"
+    if advice.next_step:
+        yield f"  Next: {advice.next_step}"
 
 
-@_summary
-def stability(report: Any) -> Iterator[str]:
-    on_rows = f" on {report['n_rows']:,} rows" if report["n_rows"] else ""
-    yield f"{report['n_compared']:,} {report['compared']} compared{on_rows}"
-    yield ""
-    yield from _measures(report)
+def _node(node: Node, tree: Tree, indent: str, side: str) -> Iterator[str]:
+    figures = [f"{tree.share.label}: {node.share}"] * bool(node.share)
+    figures += [f"{tree.kept.label}: {node.kept.text}"] if tree.kept and node.kept else []
+    said = " ".join(filter(None, [side, node.outcome, node.text]))
+    yield f"{indent}{said}" + f"  ({', '.join(figures).lower()})" * bool(figures)
+    for branch, answer in zip(node.branches, ("yes:", "no:"), strict=False):
+        yield from _node(branch, tree, f"{indent}  ", answer)
 
 
-@_summary
-def explanations(report: Any) -> Iterator[str]:
-    for index, row in enumerate(report["rows"][:_MOST_LINES], report["offset"]):
-        why = f"{len(row['trees']):,} trees" if row["trees"] else ""
-        if row.get("reasons"):
-            why = "; ".join(reason["text"] for reason in row["reasons"])
-        elif len(row["trees"]) == 1:
-            why = "; ".join(one["text"] for one in row["trees"][0]["conditions"]) or "always"
-        elif not row["trees"] and row["prediction"] is None:
-            why = "refused by the model"
-        yield f"Row {row.get('id', index)}: {outcome(row['prediction'])}" + f" ({why})" * bool(why)
-    if len(report["rows"]) > _MOST_LINES:
-        yield f"... and {len(report['rows']) - _MOST_LINES:,} more, which the JSON report has"
+def _case(case: Case) -> Iterator[str]:
+    yield f"{case.name}: {case.outcome}" + f" ({case.note})" * bool(case.note)
+    for rank, (reason, size) in enumerate(case.reasons, 1):
+        yield f"  {rank}. {reason} ({size.text})"
+    for heading, conditions in case.conditions:
+        yield f"  {heading}: {'; '.join(conditions)}"
 
 
-@_summary
-def audit(report: Any) -> Iterator[str]:
-    verdict = report["verdict"]
-    yield f"{verdict['status'].upper() if verdict else 'No verdict'}: {report['model']['name']}"
-    yield from (f"- {finding['text']}" for finding in report["findings"])
-    if verdict:
-        rows = [[c["metric"], checked(c), limit(c), c["result"]] for c in verdict["checks"]]
-        yield ""
-        yield from _table(["Check", "Value", "Limit", "Result"], rows)
-    yield ""
-    yield from _models([report["model"]])
-    if report["stability"]:
-        yield from ("", f"Among {report['stability']['n_refits']:,} refits")
-        yield from _measures(report["stability"])
+def _table(table: Table) -> Iterator[str]:
+    rows = [list(map(_cell, row)) for row in table.rows[: table.shown]]
+    filled = [place for place in range(len(table.columns)) if any(row[place] for row in rows)]
+    grid = [[table.columns[place].label for place in filled]]
+    grid += [[row[place] for place in filled] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*grid, strict=True)]
+    yield from filter(None, [table.title, table.lead])
+    are_words = [table.columns[place].holds == "words" for place in filled]
+    aligned = widths[:-1] if are_words[-1] else widths  # words at the end of a line can run on
+    if sum(aligned) + 2 * len(aligned) > _WIDEST_TABLE:
+        yield from _stacked(grid[0], grid[1:])
+    else:
+        for row in grid if any(grid[0]) else grid[1:]:
+            yield "  " + "  ".join(map(_padded, row, widths, are_words))
+    yield from _more(len(table.rows) - len(rows) + table.left_out)
+    yield from (f"  * {one.label}: {one.meaning}" for one in table.columns if one.meaning)
+
+
+def _stacked(labels: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    for first, *others in rows:
+        yield f"- {first}"
+        pairs = zip(labels[1:], others, strict=True)
+        said = [f"{label}: {cell}" if label else cell for label, cell in pairs if cell]
+        yield from [f"    {' | '.join(said)}"] * bool(said)
+
+
+def _cell(cell: Cell) -> str:
+    said = cell.text or cell.prose or "; ".join(cell.items)
+    note = f"({cell.note})" if said and cell.note and cell.note[0] != "±" else cell.note
+    return printable(f"{said} {note}".strip())
+
+
+def _width(text: str) -> int:
+    return sum(1 + (east_asian_width(c) in "WF") for c in text if not combining(c))
+
+
+def _padded(text: str, width: int, is_words: bool) -> str:
+    space = " " * (width - _width(text))
+    return text + space if is_words else space + text
+
+
+def _more(number: int) -> Iterator[str]:
+    if number > 0:
+        yield f"  ... and {number:,} more, which the JSON report has"

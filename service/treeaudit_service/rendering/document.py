@@ -1,0 +1,234 @@
+"""What a report says to a reader, in blocks that both a page and a terminal can show.
+
+`pages/` chooses the words and figures once. `html.py` and `text.py` only lay them out.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Tone = Literal["pass", "warn", "fail", "info"]
+DotStyle = Literal["submitted", "recommended", "possible", "refused"]
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A small picture on a line that runs from 0 to 1."""
+
+    bar: tuple[float, float] | None = None
+    whisker: tuple[float, float] | None = None
+    point: float | None = None
+    reference: float | None = None
+    style: Literal["plain", "muted", "against"] = "plain"
+    is_share: bool = False
+    """Whether the whole line stands for 100%, and not for the largest value in the table."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = ""
+    """Shown exactly as it is, since it may be a user's."""
+    note: str = ""
+    """Smaller, under the text."""
+    prose: str = ""
+    """A sentence of ours in place of ``text``, which may name options in backticks."""
+    items: Sequence[str] = ()
+    mark: Mark | None = None
+    tone: Tone | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.text or self.note or self.prose or self.items or self.mark)
+
+
+@dataclass(frozen=True)
+class Column:
+    label: str
+    meaning: str = ""
+    holds: Literal["words", "numbers", "bars", "ranges"] = "words"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    lead: str = ""
+    shown: int = 12
+    """How many rows are in view. A page folds the others away."""
+    left_out: int = 0
+    """How many more the report has."""
+
+
+@dataclass(frozen=True)
+class Tile:
+    label: str
+    value: str
+    meaning: str
+    error: str = ""
+    mark: Mark | None = None
+
+
+@dataclass(frozen=True)
+class Tiles:
+    tiles: Sequence[Tile]
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    prose: str
+    tone: Tone | None = None
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Findings that have the same next step."""
+
+    level: str
+    tone: Tone
+    points: Sequence[tuple[str, str]]
+    """What was found, and why it matters."""
+    next_step: str
+
+
+@dataclass(frozen=True)
+class Node:
+    text: str
+    outcome: str
+    share: str
+    kept: Cell
+    branches: Sequence["Node"] = ()
+    """Yes, then no."""
+
+
+@dataclass(frozen=True)
+class Tree:
+    root: Node
+    share: Column
+    kept: Column | None
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    outcome: str
+    note: str
+    reasons: Sequence[tuple[str, Cell]]
+    """Each with its size."""
+    conditions: Sequence[tuple[str, Sequence[str]]]
+    """Lists of conditions, each under a heading."""
+
+
+@dataclass(frozen=True)
+class Cases:
+    cases: Sequence[Case]
+    shown: int
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    title: str
+    lead: str
+    strengths: Sequence[Sequence[float]]
+    ends: tuple[str, str]
+    """What 1 and 0 mean."""
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: float
+    style: DotStyle
+    title: str
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    ticks: Sequence[tuple[float, str]]
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Positions run from 0 to 1, rightwards and upwards."""
+
+    description: str
+    x: Axis
+    y: Axis
+    dots: Sequence[Dot]
+    legend: Sequence[tuple[str, str]]
+    """Each style of dot, and what it stands for."""
+    floor: tuple[float, str] | None
+
+
+@dataclass(frozen=True)
+class Download:
+    label: str
+    file_name: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Detail that a page shows on request, and that the text leaves out."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+Block = (
+    Table
+    | Tiles
+    | Paragraph
+    | Bullets
+    | Advice
+    | Tree
+    | Cases
+    | Heatmap
+    | Scatter
+    | Download
+    | Fold
+)
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    """One or two words, for the list of contents."""
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Banner:
+    tone: Tone
+    headline: str
+    prose: str
+
+
+@dataclass(frozen=True)
+class Document:
+    kind: str
+    title: str
+    subtitle: str
+    banner: Banner | None
+    opening: Sequence[Block]
+    parts: Sequence[Part]
+    warnings: Sequence[str] = ()
+    """The codes of the notes that stand at the top, and not with the others at the end."""
+
+
+def part(name: str, title: str, blocks: Iterable[Block]) -> list[Part]:
+    """The part, unless it has nothing to show."""
+    blocks = list(blocks)
+    return [Part(name, title, blocks)] if blocks else []
+
+
+def fold(title: str, blocks: Iterable[Block]) -> list[Fold]:
+    blocks = list(blocks)
+    return [Fold(title, blocks)] if blocks else []

@@ -1,0 +1,49 @@
+"""Values that have no `Figure` to give their unit: cut points, outcomes and differences."""
+
+from collections.abc import Sequence
+
+from treeaudit_core.reports.figures import Unit, format_limit, format_value
+
+from .fields import of_difference
+
+_DIGITS = 6  # a seventh would show how single precision rounds a cut
+
+
+def distinct(values: Sequence[float]) -> list[str]:
+    """With enough digits that values which differ look different."""
+    for digits in range(_DIGITS, 16):
+        shown = [_rounded(value, digits) for value in values]
+        if len(set(shown)) == len(set(values)):
+            break
+    return shown
+
+
+def _rounded(value: float, digits: int) -> str:
+    is_long = 10**digits <= abs(value) < 1e15
+    return format_limit(round(value) if is_long else float(f"{value:.{digits}g}"), "number")
+
+
+def outcome(value: object) -> str:
+    """A class as it is spelled, or a predicted value."""
+    if isinstance(value, list):
+        return ", ".join(map(outcome, value))
+    if isinstance(value, float):
+        return _rounded(value, _DIGITS)
+    return "" if value is None else str(value)
+
+
+def signed(value: float | None, unit: Unit) -> str:
+    """A difference between two figures of this unit."""
+    if value is None:
+        return ""
+    sign = "+" if value > 0 else "−" if value < 0 else ""
+    return sign + format_value(abs(value), of_difference(unit))
+
+
+def count(number: float, noun: str) -> str:
+    return f"{format_value(number, 'count')} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: Sequence[object], most: int = 12) -> str:
+    shown = ", ".join(map(str, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

@@ -1,0 +1,159 @@
+"""What replacing one model with another would change, and for whom."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..document import Block, Cell, Column, Paragraph, Table, fold
+from ..fields import Field
+from ..numbers import count, distinct, listing, outcome, signed
+from . import size
+from .blocks import (
+    Filled,
+    bar,
+    conditions,
+    figure_table,
+    interval,
+    intervals_of,
+    names,
+    table,
+    tiles,
+)
+from .performance import score_table
+
+_SIDES = ("champion", "challenger")
+
+
+@dataclass(frozen=True)
+class Replacement:
+    comparison: Field
+    old: str
+    """What the page calls the champion."""
+    new: str
+    has_ensemble: bool
+
+    def outcomes(self) -> Iterator[Block]:
+        """Who gets another decision, or another value."""
+        rows = self.comparison["rows"]
+        champion = self.comparison["champion"]
+        run = f" Both were run on the same {rows['n_rows'].text()} rows." * bool(rows)
+        yield Paragraph(f"{self.old}: {champion['name'].value}, {size.kind(champion)}.{run}")
+        moved = rows["probability_change"]
+        if size.is_regressor(champion):
+            rows.skip("decision_changed")  # nearly every value changes, if only by a little
+        changed = rows["mean_absolute_change"] or rows["decision_changed"]
+        yield from tiles(
+            changed, moved["mean_absolute"], self.comparison["reasons.top_reason_changed"]
+        )
+        yield from self._transitions("Who gets another decision", rows["transitions"])
+        if rows["transitions"]:
+            yield Paragraph(_changed_rows(rows))
+
+    def scores(self) -> Iterator[Block]:
+        scored = self.comparison["performance"]
+        sources = [scored[side] for side in _SIDES]
+        change = intervals_of("Change")
+        yield from score_table(
+            "Which predicts better?",
+            dict(zip((self.old, self.new), sources, strict=True)),
+            (change, lambda key: interval(scored["difference"][key], sources[0][key].unit)),
+            lead=f"On {sources[0]['n_rows'].text()} labelled rows of the holdout.",
+        )
+
+    def regions(self) -> Iterator[Block]:
+        regions, total = self.comparison["regions"], self.comparison["n_regions"]
+        self.comparison.skip("equivalent", "n_regions")
+        if self.comparison["equivalent"].value:
+            yield Paragraph("The two trees decide alike on every input that both accept.", "pass")
+        most = max((region["rows"].value or 0 for region in regions), default=0)
+        found = f"They disagree in {count(total.value, 'region')}. " if total else ""
+        yield from table(
+            "Exactly where the two trees disagree",
+            regions,
+            (Column("Where"), lambda region: Cell(items=conditions(region["conditions"]))),
+            *self._sides(),
+            (Column("Rows", holds="bars"), lambda region: _rows(region, most)),
+            lead=f"{found}A region is every case that meets its conditions, in the table or not.",
+            shown=4,
+            total=total.value or 0,
+        )
+
+    def sizes(self) -> Iterator[Block]:
+        champion = self.comparison["champion"]
+        self.comparison.skip("champion")
+        totals, means = self.comparison["totals"], self.comparison["complexity"]
+        rows = [(champion["totals"][key].label, totals[key]) for key in totals.shape.fields]
+        per_tree = ", per tree" * self.has_ensemble
+        for key in means.shape.fields:
+            means[key].skip(*_SIDES, "change")
+            if self.has_ensemble or not totals or key not in totals.shape.fields:
+                rows.append((champion["complexity"][key].label + per_tree, means[key]))
+        yield from table(
+            "Which is larger?",
+            [(label, change) for label, change in rows if change["change"]],
+            (Column("Figure"), lambda row: Cell(row[0])),
+            (Column(self.old, holds="numbers"), lambda row: Cell(row[1]["champion"].text())),
+            (Column(self.new, holds="numbers"), lambda row: Cell(row[1]["challenger"].text())),
+            (Column("Change", holds="numbers"), lambda row: _change(row[1]["change"])),
+        )
+
+    def details(self) -> Iterator[Block]:
+        comparison, rows = self.comparison, self.comparison["rows"]
+        moved, reasons = rows["probability_change"], comparison["reasons"]
+        reasons.skip("rows", "sample")
+        figures = [
+            *(moved[key] for key in ("champion_mean", "challenger_mean", "mean", "p95", "max")),
+            reasons["changed_with_same_decision"],
+            rows["reason_changed"],
+            comparison["jaccard_distance"],
+        ]
+        of = f"Probabilities are those of “{outcome(moved['of'].value)}”." * bool(moved["of"])
+        blocks = [
+            Paragraph(f"{self._questions()} {of}"),
+            *figure_table("", figures),
+            *self._transitions(reasons["transitions"].label, reasons["transitions"]),
+            *self._cuts(comparison["moved_cut_points"]),
+        ]
+        yield from fold("More about the change", blocks)
+
+    def _sides(self) -> list[Filled[Field]]:
+        return [names(self.old, "champion"), names(self.new, "challenger")]
+
+    def _transitions(self, title: str, moves: Field) -> list[Table]:
+        most = max((move["rows"].value for move in moves), default=0)
+        rows = Column("Rows", holds="bars"), lambda move: _rows(move, most)
+        return table(title, moves, *self._sides(), rows, shown=8)
+
+    def _questions(self) -> str:
+        root = self.comparison["root"]
+        root.skip("changed")
+        old, new = (f"“{root[side].value}”" if root[side] else "nothing" for side in _SIDES)
+        said = [f"The first question is about {new}" + f", in place of {old}" * (old != new)]
+        for key in ("features_gained", "features_lost"):
+            if features := self.comparison[key]:
+                said.append(f"{features.label}: {listing([f'“{one}”' for one in features.value])}")
+        return ". ".join(said) + "."
+
+    def _cuts(self, cuts: Field) -> list[Table]:
+        cuts.each.skip(*_SIDES, "change")
+
+        def side(place: int) -> Filled[Field]:
+            column = Column((self.old, self.new)[place], holds="numbers")
+            return column, lambda cut: Cell(distinct([cut[one].value for one in _SIDES])[place])
+
+        return table(cuts.label, cuts, names("Feature", "feature"), side(0), side(1))
+
+
+def _rows(entry: Field, most: int) -> Cell:
+    rows = entry["rows"]
+    return Cell(rows.text(), mark=bar(rows.value, most) if rows else None)
+
+
+def _change(change: Field) -> Cell:
+    change.skip()
+    return Cell(signed(change.value, change.unit))
+
+
+def _changed_rows(rows: Field) -> str:
+    ids, positions = rows["decision_changed_ids"].value, rows["decision_changed_rows"].value
+    first = listing(ids[:12]) if ids else f"rows {listing(positions[:12])}, counting from 0"
+    return f"Among them are {first}." + " The JSON report lists more." * (len(positions) > 12)

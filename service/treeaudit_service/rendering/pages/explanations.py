@@ -1,0 +1,114 @@
+"""The explanations report: why does each row get its prediction?"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from treeaudit_core.reports.figures import Unit, format_value
+
+from ..document import Block, Case, Cases, Cell, Document, Mark, Paragraph
+from ..fields import Field
+from ..numbers import count, outcome, signed
+from .blocks import conditions
+
+_SHOWN, _MOST = 200, 2000
+_MOST_REASONS = 20
+_UNITS = {
+    "probability": "percentage points of probability",
+    "log_odds": "log-odds, where 0.7 doubles the odds",
+    "margin": "the model's raw score",
+    "target": "the target's units",
+    "log_target": "the logarithm of the target, where 0.7 doubles it",
+    "transformed_target": "the units of the transformed target",
+    "path_length": "path length, which is shorter for an anomaly",
+}
+
+
+def document(report: Field, _: object) -> Document:
+    report.skip("rows")
+    rows = list(islice(report["rows"], _MOST))
+    sizes = [abs(one["contribution"]) for row in rows for one in row["reasons"].value or ()]
+    largest = max(sizes, default=0) or 1
+    cases = [
+        _case(report, row, position, largest)
+        for position, row in enumerate(rows, report["offset"].value)
+    ]
+    subtitle = f"{len(report['rows']):,} of the table's {count(report['n_rows'].value, 'row')}"
+    if report["fingerprint"]:
+        subtitle += f" · fingerprint {report['fingerprint'].value[:16]}"
+    opening = [*_guide(report, rows), Cases(cases, _SHOWN), *_way_on(report)]
+    return Document("Explanations", report["name"].value, subtitle, None, opening, [])
+
+
+def _guide(report: Field, rows: list[Field]) -> Iterator[Block]:
+    if units := report["contribution_units"].value:
+        of = report["contributions_for"]
+        towards = f" A plus is towards “{outcome(of.value)}”, and a minus away." * bool(of)
+        yield Paragraph(
+            "Each row's reasons are the columns that push hardest towards its prediction, the "
+            f"strongest first. Their sizes are in {_UNITS[units]}, against an average row."
+            f"{towards} They describe the model, and are not causes."
+        )
+    elif any(len(row["trees"]) > 1 for row in rows):
+        yield Paragraph(
+            "Many trees share each prediction, so the path through one of them does not explain "
+            "it. For each row's strongest reasons, ask again with `reasons=4`.",
+            "warn",
+        )
+    if rows and not rows[0]["id"]:
+        yield Paragraph("Rows are counted from 0. To name them, give `id_column`.")
+
+
+def _case(report: Field, row: Field, position: int, largest: float) -> Case:
+    name = f"Row {row['id'].value if row['id'] else position}"
+    if not row["prediction"] and not row["trees"]:
+        return Case(name, "no prediction", "see the notes", [], [])
+    unit: Unit = "points" if report["contribution_units"].value == "probability" else "number"
+    reasons = [
+        (reason["text"], _size(reason["contribution"], unit, largest))
+        for reason in (row["reasons"].value or ())[:_MOST_REASONS]
+    ]
+    notes = [_probability(report, row)]
+    if row["reasons"].value == []:
+        notes.append("no column pushes towards this: an average row gets it too")
+    decided = outcome(row["prediction"].value)
+    return Case(name, decided, "; ".join(filter(None, notes)), reasons, list(_path(row)))
+
+
+def _size(contribution: float, unit: Unit, largest: float) -> Cell:
+    end = 0.5 + contribution / largest / 2
+    span = min(end, 0.5), max(end, 0.5)
+    mark = Mark(span, reference=0.5, style="against" if contribution < 0 else "plain")
+    return Cell(signed(contribution, unit), mark=mark)
+
+
+def _probability(report: Field, row: Field) -> str:
+    """Names the class, since under a threshold the decision need not be the likeliest."""
+    classes, shares = report["classes"].value, row["probabilities"].value
+    label = (report["contributions_for"] or row["prediction"]).value
+    if not shares or isinstance(label, list) or label not in classes:
+        return ""
+    share = format_value(shares[classes.index(label)], "share")
+    is_own = label == row["prediction"].value
+    return f"probability {share}" if is_own else f"probability of “{outcome(label)}” {share}"
+
+
+def _path(row: Field) -> Iterator[tuple[str, list[str]]]:
+    if len(row["trees"]) == 1:
+        (tree,) = row["trees"]
+        if tree["sufficient"]:
+            yield "Enough to decide it", conditions(tree["sufficient"])
+        else:
+            yield "Its path", conditions(tree["conditions"])
+
+
+def _way_on(report: Field) -> Iterator[Block]:
+    if len(report["rows"]) > _MOST:
+        yield Paragraph(
+            f"This stops after {_MOST:,} rows. For the next ones, ask again with "
+            f"`offset={report['offset'].value + _MOST}`."
+        )
+    if len(report["rows"]) > 1:
+        yield Paragraph(
+            "For one case, give `id_column` and `id`. To go on from a row, give `offset`. For all "
+            "of them in a spreadsheet, ask for `format=csv`."
+        )

@@ -1,0 +1,67 @@
+"""The picture of accuracy against stability, with a dot for each model that the search tried."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from treeaudit_core.reports.figures import Figure, Unit, format_limit
+
+from ..document import Axis, Block, Dot, DotStyle, Paragraph, Scatter
+from ..fields import Field
+from .blocks import scale
+
+_STYLES: dict[str, DotStyle] = {"recommended": "recommended", "eligible": "possible"}
+
+
+def searched(point: Field) -> Field:
+    """Its figures on the resamples that all candidates shared, so that they can be compared."""
+    return point["in_search"] or point
+
+
+def frontier(report: Field, movement: Figure, old: str, new: str) -> Iterator[Block]:
+    path, submitted = f"performance.{report['score'].value}", searched(report["submitted"])
+    points: list[tuple[Field, DotStyle, str]] = [
+        (searched(one), _STYLES.get(one["status"].value, "refused"), one["description"].value)
+        for one in report["candidates"]
+        if searched(one)[path]
+    ]
+    if not points or not submitted[path]:
+        return
+    points.append((submitted, "submitted", old))
+    points.sort(key=lambda point: point[1] in ("recommended", "submitted"))  # drawn on top
+    score = submitted[path]
+    least = score.value - report["provenance.options"].value["max_loss"]
+    x, across = _axis(movement.label, [0, *(p["mape"].value for p, _, _ in points)], movement.unit)
+    y, up = _axis(score.label, [least, *(p[path].value for p, _, _ in points)], "number")
+    labels = {"submitted": old, "recommended": new}
+    dots = [
+        Dot(across(point["mape"].value), up(point[path].value), style, title, labels.get(style, ""))
+        for point, style, title in points
+    ]
+    legend = labels | {"possible": "Would also do", "refused": "Ruled out"}
+    drawn = {dot.style for dot in dots}
+    yield Scatter(
+        "Each dot is a model. Higher is more accurate, and further left is steadier.",
+        x,
+        y,
+        dots,
+        [(style, label) for style, label in legend.items() if style in drawn],
+        (up(least), "The least accuracy that you accept"),
+    )
+    if report["submitted.in_search"]:
+        yield Paragraph(
+            "Picking the best of many flatters it, so the figures below come from retraining again "
+            "on fresh draws of the rows. They may differ a little from those of the search."
+        )
+
+
+def _axis(label: str, values: Sequence[float], unit: Unit) -> tuple[Axis, Callable[[float], float]]:
+    """About five steps of a round size, from below the least value to above the greatest."""
+    low, high = min(values), max(values)
+    rough = (high - low) / 5 or 0.01
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(size * power for size in (1, 2, 5, 10) if size * power >= rough)
+    ticks = [n * step for n in range(math.floor(low / step), math.floor(high / step) + 2)]
+    place = scale(ticks)
+    texts = [format_limit(float(f"{tick:.12g}"), unit).removesuffix(" points") for tick in ticks]
+    label += ", in points" * (unit == "points")
+    return Axis(label, list(zip(map(place, ticks), texts, strict=True))), place

@@ -1,0 +1,117 @@
+"""What an audit's refits show: would a retrained model decide alike, and for whom would it not?"""
+
+from collections.abc import Iterator
+
+from ..document import Block, Cell, Column, Paragraph, Table, Tile, fold
+from ..fields import Field
+from . import agreement, size
+from .blocks import at, bars, figure_table, names, numbers, table, tile, tiles
+from .performance import SCORES
+
+_FITS = "retrained models"
+_NEARLY_ALL = 0.9
+
+
+def movement(stability: Field) -> Field:
+    """The main figure: agreement on decisions, or how far a value moves."""
+    return stability["against_model.decision_agreement"] or stability["prediction.mape"]
+
+
+def decisions(stability: Field, model: Field) -> Iterator[Block]:
+    if not stability:
+        return
+    against, prediction = stability["against_model"], stability["prediction"]
+    prediction.skip("mape")  # for a classifier it is all but the agreement
+    drawn = "whole groups of rows" if stability["resampled"].value == "groups" else "rows"
+    compared = stability["n_rows"].text()
+    yield Paragraph(
+        f"The model was retrained {stability['n_refits'].text()} times, each time on {drawn} drawn "
+        "at random from its training table. Each of those is a refit."
+        + f" They were compared with this model on {compared} rows." * bool(compared)
+        + " After ± comes a standard error: how far the figure would typically move by chance."
+    )
+    yield from tiles(movement(stability), prediction["probability.mape"])
+    classes = against["per_class"]
+    yield from table(
+        classes.label,
+        classes,
+        names("Where this model says", "label"),
+        numbers(classes, "rows", explained=False),
+        bars(classes, "decision_agreement", explained=False),
+        bars(classes, "path_agreement"),
+    )
+    are_labels = not size.is_regressor(model)
+    among = [
+        *tiles(*agreement.instability(prediction, are_labels=are_labels)),
+        *agreement.unstable_rows(prediction, _FITS, are_labels=are_labels),
+    ]
+    yield from fold("How far the retrained models differ from each other, row by row", among)
+
+
+def structure(stability: Field, model: Field) -> Iterator[Block]:
+    if not stability:
+        return
+    against, pairs = stability["against_model"], stability["substitutes"]
+    yield from tiles(
+        against["root_agreement"], against["path_agreement"], *_choice(stability, model)
+    )
+    features = agreement.features(stability["features"], _FITS)
+    if not size.is_ensemble(model):  # an ensemble tests nearly every feature somewhere
+        yield from features
+        features = []
+    yield from table(
+        pairs.label,
+        pairs,
+        (Column("Pair"), lambda pair: Cell(items=pair["features"].value)),
+        numbers(pairs, "association"),
+        numbers(pairs, "split_correlation"),
+        lead=pairs.meaning,
+    )
+    among = [
+        *features,
+        *figure_table("", agreement.structure(stability["explanation"])),
+        *agreement.similarity(stability["similarity"], stability["n_refits"].value, _FITS),
+    ]
+    yield from fold("How alike the retrained models read", among)
+
+
+def _choice(stability: Field, model: Field) -> list[Tile]:
+    """Where all refits use nearly the same features it is near 0, which would read as unstable."""
+    selection = stability["selection_stability"]
+    selection.skip("value", "standard_error", "lower", "upper")
+    used = [feature["selection_frequency"].value for feature in stability["features"]]
+    if size.is_ensemble(model) or sum(used) >= _NEARLY_ALL * len(used):
+        return []
+    return [tile(selection["value"])]
+
+
+def segments(listed: Field, model: Field, score: str | None) -> list[Table]:
+    each = listed.each
+    each.skip("path_agreement", "mape")
+    for source in ("out_of_bag", "holdout"):
+        each[source].skip("n_rows", *SCORES)  # all but the main score are left to the JSON report
+
+    def steadiness(segment: Field) -> float:
+        return float(segment["decision_agreement"].value or -(segment["mape"].value or 0))
+
+    scores = [
+        (
+            Column(f"{each[source][score].label}, {each[source].label.lower()}", holds="numbers"),
+            at(f"{source}.{score}"),
+        )
+        for source in ("out_of_bag", "holdout")
+        if score
+    ]
+    moved = [numbers(listed, "mape")] if size.is_regressor(model) else []
+    return table(
+        "",
+        sorted(listed, key=steadiness),
+        (Column("Segment"), lambda segment: Cell(segment["value"].value or "(no value)")),
+        numbers(listed, "rows", explained=False),
+        bars(listed, "decision_agreement", explained=False),
+        *moved,
+        numbers(listed, "probability_mape", explained=False),
+        numbers(listed, "positive_share"),
+        *scores,
+        lead="The least stable first. A segment with few rows may be there by chance.",
+    )

@@ -1,0 +1,71 @@
+"""What kind of model it is, and how much of it there is to read."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from ..document import Block, Cell, Column, Paragraph, Table
+from ..fields import Field
+from ..numbers import count
+from .blocks import at, figure_table, numbers_of, table, tiles
+from .provenance import pairs
+
+
+def is_ensemble(model: Field) -> bool:
+    return bool(model["n_trees"].value > 1)
+
+
+def is_regressor(model: Field) -> bool:
+    return bool(model["task"].value == "regression")
+
+
+def kind(model: Field) -> str:
+    outer, inner = model["estimator"].value, model["inner_estimator"].value
+    return str(outer) if inner in (None, outer) else f"{inner} in {outer}"
+
+
+def description(model: Field) -> str:
+    trees, task = count(model["n_trees"].value, "tree"), model["task"].value.replace("_", " ")
+    return f"{kind(model)} · {trees} · {task} · fingerprint {model['fingerprint'].value[:16]}"
+
+
+def size(model: Field) -> Iterator[Block]:
+    totals, means = model["totals"], model["complexity"]
+    whole = [totals[key] for key in ("number_of_rules", "number_of_features", "greatest_depth")]
+    model.skip("trees", "n_trees", "totals.tests_per_row")
+    if is_ensemble(model):
+        yield from tiles(model["n_trees"], *whole, totals["tests_per_row"])
+        per_tree = (means[key] for key in means.shape.fields)
+        yield from figure_table(means.meaning.rstrip("."), per_tree)
+    else:
+        means.skip("number_of_rules", "number_of_features")
+        yield from tiles(*whole, means["weighted_average_explanation_size"])
+        others = [means[key] for key in means.shape.fields]
+        yield from figure_table("", [figure for figure in others if not figure.is_seen])
+    yield from settings(model)
+
+
+def settings(model: Field) -> Iterator[Block]:
+    if stated := pairs(model["settings"].value):
+        yield Paragraph(f"{model['settings'].label} of {model['inner_estimator'].value}: {stated}.")
+    if versions := pairs(model["written_by"].value):
+        yield Paragraph(f"Saved with {versions.replace('=', ' ')}.")
+
+
+def models_table(title: str, models: Field, ordered: Iterable[Field]) -> list[Table]:
+    """Totals, which can be compared across a tree and a forest. A mean per tree says so."""
+    each, ordered = models.each, list(ordered)
+    each.skip("trees", "complexity", "totals.tests_per_row", "n_trees")
+    totals = ["totals.number_of_rules", "totals.number_of_features", "totals.greatest_depth"]
+    mean = "complexity.weighted_average_explanation_size"
+    per_tree = numbers_of(each[mean])
+    if any(map(is_ensemble, ordered)):
+        totals.insert(0, "n_trees")
+        per_tree = replace(per_tree, label=f"{per_tree.label}, per tree")
+    return table(
+        title,
+        ordered,
+        (Column("Model"), lambda model: Cell(model["name"].value, kind(model))),
+        *((numbers_of(each[path], explained=path != "n_trees"), at(path)) for path in totals),
+        (per_tree, at(mean)),
+        shown=40,
+    )

@@ -1,0 +1,81 @@
+"""Did it pass, why, and what next: the verdict, the policy's checks and the findings."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from treeaudit_core.reports.paths import metric_at
+
+from ..document import Advice, Banner, Cell, Column, Table, Tone
+from ..fields import Field
+from ..numbers import count
+from .blocks import table
+
+_HEADLINES = {"pass": "Pass", "warn": "Pass with warnings", "fail": "Fail"}
+_RESULTS = ("fail", "warn", "pass")
+_TONES: dict[str, Tone] = {"problem": "fail", "caution": "warn", "info": "info"}
+
+
+def banner(verdict: Field, prose: str = "") -> Banner:
+    status, name = verdict["status"].value, verdict["name"].value
+    return Banner(status, _HEADLINES[status], prose + f" The policy is “{name}”." * bool(name))
+
+
+def tally(checks: Field) -> str:
+    results = Counter(map(_result, checks))
+    said = [f"{results[one]:,} {one}" for one in ("failed", "not checked") if results[one]]
+    said += [f"{results['warning']:,} gave a warning"] * bool(results["warning"])
+    if not said:
+        return f"It meets {'the one check' if len(checks) == 1 else f'all {len(checks):,} checks'}."
+    return f"Of {count(len(checks), 'check')}, {', '.join(said)} and {results['passed']:,} passed."
+
+
+def _is_open(check: Field) -> bool:
+    """Whether it lacks the figure that it checks."""
+    if "needs_audit" in check.shape.fields:
+        return bool(check["needs_audit"].value)
+    return not check["value"] and check["result"].value != "pass"
+
+
+def _result(check: Field) -> str:
+    words = {"pass": "passed", "warn": "warning", "fail": "failed"}
+    return "not checked" if _is_open(check) else words[check["result"].value]
+
+
+def checks_table(checks: Field) -> list[Table]:
+    """The worst first, with all that did not pass in view. Each message gives the numbers."""
+    checks.skip()
+    ordered = sorted(checks, key=_rank)
+    missed = sum(check["result"].value != "pass" for check in ordered)
+    return table(
+        "",
+        ordered,
+        (Column("Result"), lambda one: Cell(_result(one), tone=one["result"].value)),
+        (Column("Check"), lambda one: Cell(prose=one["message"].value, note=_purpose(one))),
+        lead="A check that could not be made does not pass." * any(map(_is_open, ordered)),
+        shown=max(missed, 30),
+    )
+
+
+def _rank(check: Field) -> tuple[int, bool, bool]:
+    """As in the findings, a forbidden column comes before a missed figure."""
+    is_figure = metric_at(check["metric"].value) is not None
+    return _RESULTS.index(check["result"].value), _is_open(check), is_figure
+
+
+def _purpose(check: Field) -> str:
+    """In the policy's own words, or else what the figure means."""
+    metric = metric_at(check["metric"].value)
+    purpose = check["description"].value or (metric.figure.meaning if metric else "")
+    return ": ".join(filter(None, [check["id"].value, purpose]))
+
+
+def advice(findings: Iterable[Field]) -> Iterator[Advice]:
+    """Every finding, in the report's order. A reason or step that several share is said once."""
+    keys = ("level", "code", "next_step")
+    for (level, _, next_step), alike in groupby(findings, lambda f: [f[k].value for k in keys]):
+        points = []
+        for why, same in groupby(alike, lambda finding: finding["why"].value or ""):
+            *others, last = (finding["text"].value for finding in same)
+            points += [*((text, "") for text in others), (last, why)]
+        yield Advice(level, _TONES[level], points, next_step or "")
