@@ -22,7 +22,7 @@ from .archive.bundles import Archive, Opener, find_models, refuse
 from .archive.skops import Skops
 from .estimators.assemble import read_model, refusing_malformed
 from .holders import read_held
-from .state import State, as_plain
+from .state import Live, State, as_plain
 
 
 class Loaded(NamedTuple):
@@ -31,6 +31,10 @@ class Loaded(NamedTuple):
     # Each waits, if a large model is still being hashed on another core.
     sha256: Callable[[], str | None]
     fingerprint: Callable[[], str]
+
+    def without_state(self) -> "Loaded":
+        """Only refits need the file's parsed schema, which is many times a small tree's size."""
+        return self._replace(state=Live(None))
 
 
 class _InMemory(NamedTuple):

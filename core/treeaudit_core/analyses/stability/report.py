@@ -104,7 +104,7 @@ def _load(
     loaded: list[Loaded] = []
     early = None
     for one in batch.read(with_members=len(batch) == 1):
-        loaded.append(one)
+        loaded.append(one.without_state())
         if rows is not None and len(loaded) == 2 and one.model.features == loaded[0].model.features:
             early = run_in_thread(partial(read, [one.model]), is_large=True)
     batch.raise_errors()
