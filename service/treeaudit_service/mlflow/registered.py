@@ -6,13 +6,12 @@ from pydantic import BaseModel, Field
 
 Name = Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,256}$")]
 Version = Annotated[str, Field(pattern=r"^[0-9]{1,9}$")]
-
-PREFIX = "treeaudit."
-STATUS_TAG = f"{PREFIX}status"
+Workspace = Annotated[str, Field(pattern=r"^[a-z0-9][-a-z0-9]{0,62}$")]  # it is sent as a header
 
 
 class RegisteredVersion(BaseModel):
     name: Name
     version: Version | None = None
     alias: Name | None = None
+    workspace: Workspace | None = None
     write_back: bool = False

@@ -18,10 +18,11 @@ from treeaudit_core.reports.common import Documented
 from ...catalog import CATALOG
 from ...execution.spool import Spool
 from ...execution.tasks import Task
-from ...jobs.queues import enqueue
 from ...jobs.records import Job
-from ...mlflow.polling import automatic_audit
-from ...mlflow.registered import Name, RegisteredVersion, Version
+from ...mlflow.polling import automatic_audit, enqueue_once
+from ...mlflow.registered import Name, RegisteredVersion, Version, Workspace
+from ...mlflow.results import write_stop
+from ...mlflow.tags import is_request
 from ...problems import Problem
 from ..access import Owner
 from ..queries import EnforceOption, FormatOption
@@ -42,6 +43,8 @@ class RegistryOptions(StructureOptions, FormatOption, EnforceOption):
     name: Name
     version: Version | None = None
     alias: Name | None = None
+    workspace: Workspace | None = None
+    """For a server with workspaces. Without it, the server's default workspace is meant."""
     write_back: bool = False
     """Also set the version's tags and store the report beside it."""
 
@@ -55,7 +58,14 @@ class RegistryOptions(StructureOptions, FormatOption, EnforceOption):
 class Event(BaseModel):
     entity: str
     action: str
+    workspace: JsonValue = None
     data: dict[str, JsonValue] = Field(default_factory=dict)
+
+    @property
+    def calls_for_an_audit(self) -> bool:
+        if self.entity == "model_version_tag":  # our own tags fire events too, and must not loop
+            return is_request(str(self.data.get("key")))
+        return (self.entity, self.action) == ("model_version", "created")
 
 
 class Ignored(Documented):
@@ -74,20 +84,27 @@ def _not_configured(setting: str) -> Problem:
 async def audit_registered_version(
     request: Request, owner: Owner, options: Annotated[RegistryOptions, Query()]
 ) -> Response:
-    """Audit a version against the `champion` alias, on its logged input example."""
+    """Audit a version against the `champion` alias, with the tables and options in its tags."""
     settings = runtime_of(request).settings
     if settings.mlflow_url is None:
         raise _not_configured("TREEAUDIT_MLFLOW_URL")
     if options.enforce and settings.mlflow_policy is None:
         raise Problem(422, "invalid_option", "enforce needs the setting TREEAUDIT_MLFLOW_POLICY.")
+    wanted = RegisteredVersion.model_validate(options, from_attributes=True)
+    # A default must not take the place of the version's own tag.
+    sent = StructureOptions.model_fields.keys() & request.query_params.keys()
     task = Task(
         analysis="audit",
-        options={"max_depth": options.max_depth, "features": options.features},
-        registered=RegisteredVersion.model_validate(options, from_attributes=True),
+        options=options.model_dump(include=sent),
+        registered=wanted,
         enforce=options.enforce,
         format=choose_format(request, _AUDIT, options.format),
     )
-    return await submit(request, owner, task, Spool())
+    try:
+        return await submit(request, owner, task, Spool())
+    except Problem as problem:
+        await run_in_threadpool(write_stop, wanted, problem, settings)
+        raise
 
 
 def _verified_delivery(headers: Headers, body: bytes, secret: str) -> str:
@@ -108,7 +125,7 @@ def _verified_delivery(headers: Headers, body: bytes, secret: str) -> str:
 @router.post(
     "/v1/mlflow/webhook",
     responses={
-        200: {"model": Ignored, "description": "Any event but a new model version."},
+        200: {"model": Ignored, "description": "An event that calls for no audit."},
         202: {"model": Job, "description": "Stored as a job. A repeat gets the same job."},
         **problems(401, 404, 408, 413, 422, 503, 507),
     },
@@ -126,13 +143,11 @@ async def receive_webhook(request: Request) -> Response:
     delivery = _verified_delivery(request.headers, body, secret.get_secret_value())
     try:
         event = Event.model_validate_json(body)
-        # Our own tags fire events too, and must not set off another audit.
-        if (event.entity, event.action) != ("model_version", "created"):
+        if not event.calls_for_an_audit:
             return Response(orjson.dumps({"ignored": True}), media_type="application/json")
-        task = automatic_audit(event.data.get("name"), event.data.get("version"))
+        task = automatic_audit(event.workspace, event.data.get("name"), event.data.get("version"))
     except ValidationError:
         raise Problem(422, "invalid_event", "The body is not an MLflow registry event.") from None
-    job = await run_in_threadpool(
-        enqueue, runtime.store, runtime.queue, "", task, Spool(), f"delivery:{delivery}"
-    )
+    key = f"delivery:{delivery}"
+    job = await run_in_threadpool(enqueue_once, runtime.store, runtime.queue, task, key)
     return accepted(request, job)

@@ -1,0 +1,83 @@
+"""A version's `treeaudit.` tags. Its owner's say what to audit, and ours give the result."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import urlencode
+
+from treeaudit_core import InputError
+from treeaudit_core.analyses.analysis import checked
+from treeaudit_core.analyses.audit import AuditOptions
+from treeaudit_core.errors import nearest, quote
+from treeaudit_core.reports.complexity import Complexity, Totals
+
+from .client import LONGEST_TAG, ModelVersion
+
+PREFIX = "treeaudit."
+STATUS, STARTED, REQUEST = (PREFIX + name for name in ("status", "started", "request"))
+TABLES = {"training": "training", "holdout": "rows"}  # a tag, and the audit's input that it gives
+
+_SETTINGS = (*TABLES, *AuditOptions.model_fields)
+_TAG_OF = {name: name for name in _SETTINGS} | {part: name for name, part in TABLES.items()}
+_RESULTS = {
+    *("status", "started", "request", "verdict", "detail", "omitted", "report"),
+    *("sha256", "fingerprint", "decision_changed"),
+    *Complexity.__annotations__,
+    *Totals.__annotations__,
+}
+_RESULT_SECTIONS = ("reproduction.", "stability.", "performance.", "comparison.")
+# How core names an input or option. What "is null" is a field of the report, whatever its name.
+_NAMED = re.compile(r"`(\w+)(?=[`=])(?!` (?:is|are) null)")
+_COPY = re.compile(r"models:/[^/]+/")
+
+
+def is_result(key: str) -> bool:
+    name = key.removeprefix(PREFIX)
+    return name != key and (name in _RESULTS or name.startswith(_RESULT_SECTIONS))
+
+
+def is_request(key: str) -> bool:
+    """True also of a misspelt tag, which must be refused and not overlooked."""
+    return key.startswith(PREFIX) and not is_result(key)
+
+
+def requested(version: ModelVersion) -> dict[str, str]:
+    tags = sorted(version.tags.items())
+    return {key.removeprefix(PREFIX): value for key, value in tags if is_request(key)}
+
+
+def request_of(version: ModelVersion) -> str:
+    """What an audit of the version answers. Results are stored with it, to tell stale ones."""
+    pairs = [*version.identity.items(), *requested(version).items()]
+    return urlencode(pairs, safe="/")[:LONGEST_TAG]
+
+
+def has_own_result(version: ModelVersion) -> bool:
+    """False if its request has changed since, or it was copied with another version's tags."""
+    if STATUS not in version.tags:
+        return False
+    if REQUEST not in version.tags:  # written by release 1.0
+        return not requested(version) and not _COPY.match(version.source)
+    return version.tags[REQUEST] == request_of(version)
+
+
+def options_of(version: ModelVersion, overrides: Mapping[str, object]) -> AuditOptions:
+    given = requested(version)
+    if (name := min(given.keys() - _SETTINGS, default=None)) is not None:
+        match = nearest(name, _TAG_OF)
+        hint = f"Did you mean `{PREFIX}{_TAG_OF[match]}`? " if match else ""
+        raise InputError(
+            "invalid_tag",
+            f"The tag {quote(PREFIX + name)} is unknown. {hint}Delete it. After `{PREFIX}` can "
+            f"come {', '.join(_SETTINGS)}.",
+        )
+    try:
+        return checked(AuditOptions, {**given, **overrides})
+    except InputError as error:
+        raise InputError("invalid_tag", error.cause) from None
+
+
+def worded_as_tags(message: str) -> str:
+    """The registry's user knows `target` as `treeaudit.target`."""
+    return _NAMED.sub(
+        lambda match: f"`{PREFIX}{_TAG_OF[match[1]]}" if match[1] in _TAG_OF else match[0], message
+    )
