@@ -11,7 +11,7 @@ from ..explain.reasons import NONE, rank_reasons
 from ..metrics.reasons import TOP, ReasonTallies, Strata, draw_strata
 from ..metrics.traded_credit import traded_credit
 from ..model.model import Model
-from ..predict.ensemble_predictions import EnsemblePredictions
+from ..predict.ensemble_predictions import EnsemblePredictions, why_incomparable
 from ..predict.routing import Router
 from ..reading.tables import Table
 from ..reports.common import Note, note
@@ -36,7 +36,7 @@ def reason_stability(
     """The reasons of ``others`` for the decisions of ``model``, against its own."""
     models = [model, *others]
     try:
-        own = _explainer(models, rows, workers)
+        own = _explainer(models, workers)
         size = min(most_rows, max(_MOST_STEPS // max(own.steps_per_row, 1), _FEWEST_ROWS))
         labels = model.classes[0] if model.classes else ()
         strata = draw_strata(_decisions(model, rows), len(labels) or 1, size, seed)
@@ -55,9 +55,9 @@ def reason_stability(
     return section, own.notes() + _notes(section)
 
 
-def _explainer(models: Sequence[Model], rows: Table, workers: int) -> Explainer:
+def _explainer(models: Sequence[Model], workers: int) -> Explainer:
     """That of the first model, if the models can be compared."""
-    if obstacle := EnsemblePredictions(models, rows.take(slice(0))).obstacle:
+    if obstacle := why_incomparable(models):
         raise Unexplained(obstacle)
     return Explainer(models[0], workers=workers)
 
@@ -130,7 +130,7 @@ def reason_changes(
     """Whose top reason changes, each model giving the reason for its own decision."""
     models = [champion, challenger]
     try:
-        explainers = [_explainer(models, rows, workers), Explainer(challenger, workers=workers)]
+        explainers = [_explainer(models, workers), Explainer(challenger, workers=workers)]
         decisions = np.array([_decisions(model, rows) for model in models])
         taken = np.flatnonzero((decisions >= 0).all(axis=0))
         if not len(taken):

@@ -46,7 +46,7 @@ def joined(batches: Iterable[PredictionBatch]) -> PredictionBatch:
     return PredictionBatch(np.concatenate(rows), np.concatenate(valid, axis=1), *arrays)
 
 
-def _why_incomparable(models: Sequence[Model]) -> str | None:
+def why_incomparable(models: Sequence[Model]) -> str | None:
     if any(model.predictor is None for model in models):
         return "some model's predictions cannot be reproduced"
     if len({model.task for model in models}) > 1:
@@ -87,7 +87,7 @@ class EnsemblePredictions:
         self._paths, self.n_paths = list[Ints](), 0
         if features and all(len(model.trees) == 1 for model in models):
             self._paths, self.n_paths = number_paths(features)
-        self.obstacle = _why_incomparable(models)  # why there are no labels or values
+        self.obstacle = why_incomparable(models)  # why there are no labels or values
         own = [model.classes[0] for model in models if model.classes and not self.obstacle]
         self.labels: list[Label] = list(dict.fromkeys(label for one in own for label in one))
         number = {label: index for index, label in enumerate(self.labels)}

@@ -12,6 +12,7 @@ from ...metrics.accumulators import ModeAccumulator, VarianceAccumulator
 from ...metrics.stability import RowTallies, SplitProfiles, instability
 from ...metrics.structure import feature_table, similarity
 from ...model.feature_index import FeatureIndex
+from ...model.features import opaque_steps
 from ...model.model import Model
 from ...options import Resources, RowOptions
 from ...predict.ensemble_predictions import EnsemblePredictions
@@ -30,37 +31,32 @@ from ..deciding import deciding
 from ..reason_stability import reason_stability
 from . import StabilityInputs, StabilityOptions
 
+_REASON_ROWS = 500  # half an audit's sample: here no refits dwarf the time that reasons take
+
 
 def stability_report(
     inputs: StabilityInputs, options: StabilityOptions, resources: Resources
 ) -> StabilityReport:
     rows, max_depth = inputs.rows, options.max_depth
     batch = open_batch(inputs.models, resources.budget())
-    loaded, table = _load(batch, rows, options)
+    loaded, read_rows = _load(batch, rows, options)
     sent = [one.model for one in loaded]
     kind, compared, notes = _choose(sent, options.by_source)
     compared = [deciding(model, options) for model in compared]
     feature_index = FeatureIndex(compared, options.by_source)
-
-    def on_rows() -> tuple[EnsemblePredictions, RowTallies]:
-        ensemble = EnsemblePredictions(compared, table(compared), feature_index)
-        tallies = RowTallies(ensemble, len(compared))
-        for answers in ensemble.comparable():
-            tallies.add(answers)
-        return ensemble, tallies
-
-    surveyed = run_in_thread(on_rows, is_large=rows is not None)
+    table = None if rows is None else read_rows(compared)
+    surveyed = None if table is None else _survey(table, feature_index)
     reports = [describe_model(one, max_depth) for one in loaded]
     profiles, feature_rows = SplitProfiles(feature_index, max_depth), feature_table(feature_index)
     paths = predictions = n_rows = reasons = None
     section: PredictionStability | None = None
-    if rows is None:
+    if table is None or surveyed is None:
         message = "Path and prediction measures are null, because no `rows` were sent."
         notes.append(note("no_rows", message))
     else:
+        reasons, more = reason_stability(compared[0], compared[1:], table, most_rows=_REASON_ROWS)
         ensemble, tallies = surveyed()
         paths, predictions, n_rows = tallies.paths, tallies.predictions, tallies.n_rows
-        reasons, more = reason_stability(compared[0], compared[1:], ensemble.table)
         notes += ensemble.notes() + more
         if predictions:
             probability = instability(tallies.probabilities) if tallies.probabilities else None
@@ -86,6 +82,24 @@ def stability_report(
         "similarity": similarity(profiles.counts),
         "notes": batch.notes + notes,
     }
+
+
+def _survey(
+    table: Table, feature_index: FeatureIndex
+) -> Callable[[], tuple[EnsemblePredictions, RowTallies]]:
+    """Start to route every row through every model, on another core, and return what waits."""
+    models = feature_index.models
+    ensemble = EnsemblePredictions(models, table, feature_index)
+
+    def tally() -> tuple[EnsemblePredictions, RowTallies]:
+        tallies = RowTallies(ensemble, len(models))
+        for answers in ensemble.comparable():
+            tallies.add(answers)
+        return ensemble, tallies
+
+    # Reasons route rows meanwhile, and a library's own step is not safe in two threads at once.
+    runs_steps = any(opaque_steps(features) for features in {model.features for model in models})
+    return run_in_thread(tally, is_large=not runs_steps)
 
 
 def _load(

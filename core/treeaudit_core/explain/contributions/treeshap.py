@@ -10,7 +10,7 @@ the expected value below it. All leaves share those passes, so a row costs split
 """
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -49,12 +49,8 @@ class TreeShap:
         _describe(
             trees.starts, trees.children, trees.feature, trees.depth, trees.weight, self._splits
         )
-        counts = [_points_needed(width) for width in self._splits.widths.tolist()]
-        distinct = sorted(set(counts))
-        self._rules = np.hstack([_gauss_legendre(count) for count in distinct])
-        self._first_point = np.cumsum([0, *distinct])[np.searchsorted(distinct, counts)]
-        self._n_points = np.array(counts)
-        self.steps_per_row = int(np.diff(trees.starts) // 2 @ self._n_points)
+        self._rules = _rules_for(tuple(self._splits.widths.tolist()))
+        self.steps_per_row = int((trees.starts[1:] - trees.starts[:-1]) // 2 @ self._rules.sizes)
 
     def expected(self, values: Floats) -> float:
         """The sum of the trees' mean leaf values, given a value for each node."""
@@ -71,7 +67,7 @@ class TreeShap:
         _integrate(
             _Routes(*(getattr(trees, name) for name in _Routes._fields)),
             self._splits,
-            _Rules(self._rules[0], self._rules[1], self._first_point, self._n_points),
+            self._rules,
             values,
             matrix,
             slots,
@@ -100,6 +96,15 @@ class _Rules(NamedTuple):
     weights: Floats
     first: Ints  # per tree
     sizes: Ints
+
+
+@lru_cache(maxsize=16)  # refits of a single tree have few different widths
+def _rules_for(widths: tuple[int, ...]) -> _Rules:
+    counts = [_points_needed(width) for width in widths]
+    distinct = sorted(set(counts))
+    points, weights = np.hstack([_gauss_legendre(count) for count in distinct])
+    first = np.cumsum([0, *distinct])[np.searchsorted(distinct, counts)]
+    return _Rules(points, weights, first, np.array(counts))
 
 
 def _points_needed(width: int) -> int:
