@@ -22,9 +22,10 @@ _FEWER_REASONS = 0.05
 def findings(
     report: StabilizeReport, study: Study, options: StabilizeOptions, policy: Policy | None
 ) -> list[Finding]:
-    chosen = report["recommended"]
+    chosen, breaches = report["recommended"], list(_forbidden(study, policy))
     if chosen is None:
-        found = [_keep(report, options), *_best_tree(report, study)]
+        may_stay = all(one["level"] != "problem" for one in breaches)
+        found = [_keep(report, options, may_stay), *_best_tree(report, study)]
     else:
         new = report["candidates"][chosen]
         found = [
@@ -34,7 +35,7 @@ def findings(
             *_probabilities(report, new),
             *_reasons(report, new),
         ]
-    return [found[0], *_not_reproduced(report), *_forbidden(study, policy), *found[1:]]
+    return [found[0], *_not_reproduced(report), *breaches, *found[1:]]
 
 
 def _score(report: StabilizeReport, point: Point) -> float | None:
@@ -75,7 +76,7 @@ def _recommend(report: StabilizeReport, new: Candidate, options: StabilizeOption
     )
 
 
-def _keep(report: StabilizeReport, options: StabilizeOptions) -> Finding:
+def _keep(report: StabilizeReport, options: StabilizeOptions, may_stay: bool) -> Finding:
     counts = Counter[str](candidate["status"] for candidate in report["candidates"])
     causes = {
         "loses_accuracy": f"lost more than {options.max_loss:g} of {_SCORES[report['score']]}",
@@ -91,7 +92,8 @@ def _keep(report: StabilizeReport, options: StabilizeOptions) -> Finding:
         why += " To trade more accuracy for stability, raise `max_loss`."
     if counts["drops_a_decision"] and len(report["submitted"]["decisions"] or ()) == 2:
         why += " If you decide at another cut-off than the one used here, give `threshold`."
-    text = f"Keep your model. Of {len(report['candidates'])} single trees, {'; '.join(said)}."
+    advice = "Keep your model" if may_stay else "Nothing can be recommended"
+    text = f"{advice}. Of {len(report['candidates'])} single trees, {'; '.join(said)}."
     return finding("info", "keep_model", text, ("recommended", None), why=why)
 
 
