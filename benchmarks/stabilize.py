@@ -29,8 +29,8 @@ from benchmarks.refits import spread
 from tests.support.servers import Service
 from treeaudit_core import stabilize
 
-# The R package, the table, its target, and columns that are no inputs. The list of candidates was
-# settled on the first eight.
+# The R package, the table, its target, and columns that are no inputs. The boosters' settings
+# were chosen on the first eight.
 TABLES = [
     ("modeldata", "credit_data", "Status", []),
     ("modeldata", "mlc_churn", "churn", []),
