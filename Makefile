@@ -83,7 +83,8 @@ $(VENV)/.bench: $(VENV)/.dev
 	touch $@
 
 # MLflow pins many packages, so its server gets an environment of its own.
-.venv-mlflow/.installed:
+.venv-mlflow/.installed: Makefile
 	$(PYTHON) -m venv .venv-mlflow
-	$(call install,.venv-mlflow) 'mlflow==3.18.*' 'scikit-learn==1.9.*' 'skops==0.16.*'
+	$(call install,.venv-mlflow) 'mlflow==3.18.*' 'scikit-learn==1.9.*' 'skops==0.16.*' lightgbm \
+		'xgboost-cpu; sys_platform != "darwin"' 'xgboost; sys_platform == "darwin"'
 	touch $@
