@@ -84,7 +84,7 @@ def _analyse(task: Task, payload: Payload, settings: Settings, progress: Progres
         from ..mlflow.audit import audit_registered  # its HTTP client is slow to import
 
         options = checked(task.entry.analysis.options, task.options)
-        return Outcome(audit_registered(task.registered, options, settings))
+        return Outcome(audit_registered(task.registered, options, settings, progress))
     data, inputs = open_payload(payload), dict[str, object]()
     for one in task.entry.inputs:
         files = [File(p.name, data[p.start : p.stop]) for p in task.parts if p.field == one.part]

@@ -163,7 +163,11 @@ class Runner:
             return f"retry after {problem.code}"
         if died:
             problem = Problem(503, problem.code, f"Given up after {deaths} tries. {problem.detail}")
-        end_job(self._store.database, claim.is_ours, **failure(problem))
+        has_ended = end_job(self._store.database, claim.is_ours, **failure(problem))
+        if has_ended and (wanted := Task.model_validate_json(claim.row.task).registered):
+            from ..mlflow.results import write_stop  # its HTTP client is slow to import
+
+            write_stop(wanted, problem, self._settings)
         return f"failed with {problem.code}"
 
     def close(self) -> None:

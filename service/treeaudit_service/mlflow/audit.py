@@ -35,7 +35,7 @@ def audit_registered(
     wanted: RegisteredVersion,
     options: AuditOptions,
     settings: Settings,
-    progress: Progress | None = None,
+    progress: Progress,
 ) -> AuditReport:
     """Those ``options`` that were set take the place of the version's tags."""
     resources = Resources(limits=settings.limits(), workers=settings.workers, progress=progress)
