@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from .execution.tuning import tune_process
 from .http.monitoring import Monitoring
 from .http.responses import handle_errors
-from .http.routes import analyses, jobs, mlflow, operations
+from .http.routes import analyses, jobs, mlflow, operations, page
 from .http.runtime import running
 from .http.schema import DESCRIPTION, build_schema
 from .settings import Settings
@@ -51,6 +51,7 @@ def create_app(settings: Settings) -> FastAPI:
     )
     for router in (analyses.analysis_routes(), jobs.router, mlflow.router, operations.router):
         app.include_router(router)
+    app.include_router(page.router)
     handle_errors(app)
     app.openapi = cache(partial(build_schema, app))  # type: ignore[method-assign]
     app.state.metrics = CollectorRegistry()

@@ -10,9 +10,9 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from examples.make_examples import make_loans, make_pipeline
 from tests.support.archives import saved
 from treeaudit_core import InputError
+from treeaudit_service.example.loans import make_loans, make_pipeline
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"

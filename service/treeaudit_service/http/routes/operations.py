@@ -1,11 +1,11 @@
-"""The upload page, and the routes for load balancers and Prometheus."""
+"""The routes for load balancers and Prometheus."""
 
 import asyncio
 from collections.abc import Iterator
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import HTMLResponse, PlainTextResponse
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -14,28 +14,16 @@ from treeaudit_core.reports.common import Documented
 
 from ...problems import Problem, ProblemDetails
 from ..access import Owner
-from ..form import upload_page
 from ..runtime import Runtime, runtime_of
 from ..schema import problems
 
 router = APIRouter(tags=["operations"])
 
 _READY_SECONDS = 8
-_UPLOAD_POLICY = (
-    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; "
-    "connect-src 'self'; img-src data:; form-action 'none'"
-)
 
 
 class Health(Documented):
     status: Literal["ok"]
-
-
-@router.get("/", include_in_schema=False)
-async def home(request: Request) -> HTMLResponse:
-    settings = runtime_of(request).settings
-    page = upload_page(settings.root_path, needs_key=bool(settings.api_keys))
-    return HTMLResponse(page, headers={"Content-Security-Policy": _UPLOAD_POLICY})
 
 
 @router.get("/healthz")
