@@ -40,7 +40,7 @@ format: $(VENV)/.dev
 openapi: $(VENV)/.run
 	$(BIN)/python openapi/generate.py
 
-# Needs PostgreSQL, Redis and Chromium on the machine. .ci/run shows how to install them.
+# Needs PostgreSQL, Redis, Chromium, Firefox and their drivers. .ci/run shows how to install them.
 test-system: $(VENV)/.dev .venv-mlflow/.installed
 	$(BIN)/pytest -q -m system
 
