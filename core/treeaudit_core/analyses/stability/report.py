@@ -54,7 +54,9 @@ def stability_report(
         message = "Path and prediction measures are null, because no `rows` were sent."
         notes.append(note("no_rows", message))
     else:
-        reasons, more = reason_stability(compared[0], compared[1:], table, most_rows=_REASON_ROWS)
+        reasons, more = reason_stability(
+            compared[0], compared[1:], table, workers=resources.workers, most_rows=_REASON_ROWS
+        )
         ensemble, tallies = surveyed()
         paths, predictions, n_rows = tallies.paths, tallies.predictions, tallies.n_rows
         notes += ensemble.notes() + more

@@ -1,12 +1,10 @@
 """Refits on several threads, for fits that spend their time in compiled loops."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
+from ...lookahead import mapped_ahead
 from ..samples import Sample
 from ..training_data import TrainingData
 
@@ -18,26 +16,10 @@ _MOST_CELLS = 2**26  # in all threads together, each of which needs about 10 byt
 _AHEAD = 8  # refits under way or waiting, for each thread
 
 
-@contextmanager
 def fitting_ahead(
     fit: Callable[[Sample], T], samples: Sequence[Sample], data: TrainingData, workers: int
-) -> Iterator[Iterator[T]]:
+) -> AbstractContextManager[Iterator[T]]:
     """The results in order. Threads start at once, and run only a little ahead of the reader."""
     cells = data.table.n_rows * len(data.model.columns)
-    if workers < 2 or cells < _FEWEST_CELLS:
-        yield map(fit, samples)
-        return
-    workers = min(workers, max(_MOST_CELLS // cells, 2))
-    pool = ThreadPoolExecutor(workers)
-    futures = (pool.submit(fit, sample) for sample in samples)
-    waiting = deque(islice(futures, _AHEAD * workers))
-
-    def results() -> Iterator[T]:
-        while waiting:
-            waiting.extend(islice(futures, 1))
-            yield waiting.popleft().result()
-
-    try:
-        yield results()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    threads = 1 if cells < _FEWEST_CELLS else min(workers, max(_MOST_CELLS // cells, 2))
+    return mapped_ahead(fit, samples, threads, _AHEAD)
