@@ -15,6 +15,9 @@ def tune_start() -> None:
     gc.set_threshold(50_000)
     # BLAS would start threads that have nothing to do, and that count against a memory cap.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Otherwise each thread keeps freed memory that no other thread can use. An arena that has
+    # been made stays in use, so this must come before the first thread.
+    _tune_malloc(_M_ARENA_MAX, 1)
 
 
 def tune_process() -> None:
@@ -22,9 +25,11 @@ def tune_process() -> None:
     gc.freeze()  # collecting these objects would copy the pages that workers share
     # A thread that comes back from a compiled loop should not wait 5 ms for the GIL.
     sys.setswitchinterval(0.00002)
+    # Keep some freed memory. Faulting it in afresh for each request costs more than the work.
+    _tune_malloc(_M_MMAP_THRESHOLD, 32 * 2**20)
+    _tune_malloc(_M_TRIM_THRESHOLD, 64 * 2**20)
+
+
+def _tune_malloc(parameter: int, value: int) -> None:
     if platform.libc_ver()[0] == "glibc":
-        # Keep some freed memory. Faulting it in afresh for each request costs more than the work.
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
-        # Otherwise each thread keeps freed memory that no other thread can use.
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        ctypes.CDLL(None).mallopt(parameter, value)
