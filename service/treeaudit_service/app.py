@@ -49,7 +49,8 @@ def create_app(settings: Settings) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    for router in (analyses.analysis_routes(), jobs.router, mlflow.router, operations.router):
+    analyses.add_routes(app.router)
+    for router in (jobs.router, mlflow.router, operations.router):
         app.include_router(router)
     app.include_router(page.router)
     handle_errors(app)

@@ -1,5 +1,8 @@
 """A route for each analysis in the catalog."""
 
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -18,18 +21,27 @@ from ..uploads import receive, require
 from .submission import submit
 
 
-def analysis_routes() -> APIRouter:
-    router = APIRouter(tags=["analyses"])
+def add_routes(router: APIRouter) -> None:
+    """Pass the app's own router. An included one builds each route again on its first request."""
     for entry in CATALOG.values():
         _add_route(router, entry)
-    return router
+
+
+@contextmanager
+def _spool() -> Iterator[Spool]:
+    """Freeing a large upload takes milliseconds, so the answer goes out first."""
+    spool = Spool()
+    try:
+        yield spool
+    finally:
+        asyncio.get_running_loop().call_soon(spool.close)
 
 
 def _add_route(router: APIRouter, entry: AnyEntry) -> None:
     async def analyse(request: Request, owner: Owner, query: Declaration) -> Response:
         runtime, given = runtime_of(request), query.model_dump(mode="json")
         enforce = given.get("enforce", False)
-        with Spool() as spool:
+        with _spool() as spool:
             with runtime.uploading():
                 parts = await receive(request, spool, entry.inputs, runtime.settings)
             if enforce and entry.policy_part:  # without a policy, every model would pass
@@ -49,6 +61,7 @@ def _add_route(router: APIRouter, entry: AnyEntry) -> None:
     router.post(
         f"/v1/{entry.name}",
         name=entry.name,
+        tags=["analyses"],
         description=entry.analysis.summary,
         responses=report_responses(entry),
         openapi_extra=upload_of(entry.inputs),
