@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from ..errors import listing
+from ..errors import listing, quote
 from ..limits import Budget
 from ..model.model import Model
 from ..reports.common import Failure
 from ..reports.complexity import ModelReport
+from ..reports.paths import metric_at
 from ..reports.verdict import BatchVerdict, CheckResult, CheckSummary, Verdict
 from .document import Policy, read_policy
 from .verdict import judge_model, worst
@@ -76,10 +77,20 @@ def _summarise(
     }
 
 
+def _title(check: CheckResult) -> str:
+    """Its id, or else what it checks, in words."""
+    if check["id"]:
+        return f"The check {quote(check['id'])}"
+    if metric := metric_at(check["metric"]):
+        return f"The limit on “{metric.figure.label}”"
+    _, _, forbidden = check["metric"].partition(".")
+    return f"The ban on {quote(forbidden)}" if forbidden else "The list of allowed features"
+
+
 def _across(results: Sequence[CheckResult], names: list[str], needs_audit: bool) -> CheckSummary:
     first = results[0]
     missed = [name for name, own in zip(names, results, strict=True) if own["result"] != "pass"]
-    title = first["id"] or first["metric"]
+    title = _title(first)
     if needs_audit:
         message = first["message"]
     elif missed:

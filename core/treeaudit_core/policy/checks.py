@@ -31,8 +31,7 @@ def evaluate(check: Check, evidence: Evidence) -> CheckResult:
     elif evidence.refits_differ and metric.from_refits:
         message = (
             f"{metric.name(reading)} cannot be relied on, so this check cannot pass. It rests on "
-            "refits, and a refit on the whole training table does not reproduce this model: see "
-            "`reproduction`."
+            "refits, and a refit on the whole training table does not reproduce this model."
         )
     else:
         result = result if _excess(check, value) > 0 else "pass"
@@ -90,4 +89,4 @@ def _why(reading: Reading, needs: list[str], evidence: Evidence) -> str:
         if step.key == EVERY or not names:
             return "The list is empty."
         return f"There is no {quote(step.key)}, only {listing(names)}."
-    return "It is not defined for this model and these inputs: see `notes`."
+    return "It is not defined for this model and these inputs. The notes say why."
