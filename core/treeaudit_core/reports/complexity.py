@@ -24,7 +24,7 @@ class _Averages(Documented):
         Figure(
             "Explanation size",
             "number",
-            "How many of those tests must be read, counting each feature and side once.",
+            "How many conditions explain the average row, once repeated limits are merged.",
         ),
     ]
     weighted_gini: Annotated[

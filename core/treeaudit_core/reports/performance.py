@@ -47,7 +47,9 @@ class ScoreValues(Documented):
     ]
     rmse: Annotated[
         float | None,
-        Figure("Root mean squared error", "target", "A typical error, with large ones stressed."),
+        Figure(
+            "Root mean squared error", "target", "A typical error, stressing large ones. 0 is best."
+        ),
     ]
     mae: Annotated[
         float | None,
@@ -106,7 +108,7 @@ OutOfBag = Annotated[
     Scores | None,
     Section(
         "Out of bag",
-        "Each refit is scored on the training rows that it did not see, and the scores averaged.",
+        "The mean score of the retrained models, each on the training rows that it did not see.",
         needs="training",
         from_refits=True,
     ),

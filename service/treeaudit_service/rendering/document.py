@@ -71,6 +71,7 @@ class Tile:
 @dataclass(frozen=True)
 class Tiles:
     tiles: Sequence[Tile]
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -119,8 +120,8 @@ class Case:
     note: str
     reasons: Sequence[tuple[str, Cell]]
     """Each with its size."""
-    conditions: Sequence[tuple[str, Sequence[str]]]
-    """Lists of conditions, each under a heading."""
+    lists: Sequence[tuple[str, Sequence[str]]]
+    """Each under a heading, such as the conditions of its path."""
 
 
 @dataclass(frozen=True)

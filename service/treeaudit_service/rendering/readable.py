@@ -32,7 +32,8 @@ def as_text(
 def _document(
     analysis: Analysis[InputsT, OptionsT, ReportT], compose: Compose, outcome: Outcome[ReportT]
 ) -> Document:
-    report = Field(outcome.report, shape_of(analysis.report))
+    kind: type = analysis.report
+    report = Field(outcome.report, shape_of(kind))
     options = {*analysis.inputs.model_fields, *analysis.options.model_fields}
     document = compose(report, outcome.attachments)
     document = replace(document, parts=[*document.parts, *further_figures(report)])

@@ -35,12 +35,15 @@ def summary(document: Document) -> str:
 
 def _document(document: Document) -> Iterator[str]:
     banner = document.banner
-    yield f"{banner.headline.upper()}: {document.title}" if banner else document.title
+    headline = f"{banner.headline.upper()}: {document.title}" if banner else document.title
+    yield headline
     yield from filter(None, [document.subtitle, banner.prose if banner else ""])
     yield from _blocks(document.opening)
     for part in document.parts:
         if lines := list(_blocks(part.blocks)):
             yield from ("", "", part.title, "=" * _width(part.title), *lines[1:])
+    if banner:  # by now a terminal has scrolled past the first line
+        yield from ("", "", headline, banner.prose)
 
 
 def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
@@ -60,6 +63,7 @@ def _block(block: Block) -> Iterator[str]:
         case Tiles():
             for tile in block.tiles:
                 yield from (f"{tile.label}: {tile.value} {tile.error}", f"  {tile.meaning}")
+            yield from filter(None, [block.note])
         case Table():
             yield from _table(block)
         case Tree():
@@ -92,8 +96,8 @@ def _case(case: Case) -> Iterator[str]:
     yield f"{case.name}: {case.outcome}" + f" ({case.note})" * bool(case.note)
     for rank, (reason, size) in enumerate(case.reasons, 1):
         yield f"  {rank}. {reason} ({size.text})"
-    for heading, conditions in case.conditions:
-        yield f"  {heading}: {'; '.join(conditions)}"
+    for heading, items in case.lists:
+        yield f"  {heading}: {'; '.join(items)}"
 
 
 def _table(table: Table) -> Iterator[str]:
@@ -123,7 +127,8 @@ def _stacked(labels: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[s
 
 
 def _cell(cell: Cell) -> str:
-    said = cell.text or cell.prose or "; ".join(cell.items)
+    are_sentences = all(item.endswith(".") for item in cell.items)
+    said = cell.text or cell.prose or (" " if are_sentences else "; ").join(cell.items)
     note = f"({cell.note})" if said and cell.note and cell.note[0] != "±" else cell.note
     return printable(f"{said} {note}".strip())
 

@@ -81,8 +81,9 @@ def test_a_batch_says_which_models_need_attention_and_which_an_audit(format):
         rf"large Number of rules \(whole model\) is {leaves}.*training table: small\.", attention
     )
     assert "not checked" in attention
+    assert "The limit on “Number of rules” is not met by 1 of 2: 'large'." in attention
     assert re.search(
-        f"large.{{,30}} {leaves} .*small.{{,30}} 2 ", said.partition("The most rules first")[2]
+        f"large.{{,45}} {leaves} .*small.{{,45}} 2 ", said.partition("The most rules first")[2]
     )
 
 
@@ -159,6 +160,24 @@ def test_a_forest_is_explained_by_its_reasons_and_never_by_a_few_of_its_trees(fo
     without = words("explanations", core.explanations(forest, TABLE, limit=3), format)
     assert "reasons=4" in without
     assert "≤" not in said + without
+
+
+@in_both_formats
+def test_weak_reasons_stand_beside_what_pushes_the_other_way(format):
+    rows = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]})
+    model = DecisionTreeClassifier(random_state=0).fit(rows, ["no", "no", "no", "yes"])
+    said = words("explanations", core.explanations(model, rows[2:3], reasons=2), format)
+    # For "a and b" at a=1, b=0, the Shapley values are 1/8 and -3/8.
+    assert re.search(r"b is 0, which pushes towards no \(?−38 points", said)
+    assert re.search(r"Strongest against:? a, \+1[23] points", said)
+
+
+@in_both_formats
+def test_a_pass_still_counts_the_problems_that_the_policy_does_not_check(format):
+    policy = {"checks": [{"metric": RULES, "max": 99}]}
+    model = DecisionTreeClassifier(min_samples_split=999).fit(TABLE, LABELS)
+    said = words("audit", core.audit(model, policy=policy), format)
+    assert "It meets the one check. Apart from the policy, the audit found 1 problem" in said
 
 
 def test_a_page_goes_past_row_200_and_says_how_to_go_further():

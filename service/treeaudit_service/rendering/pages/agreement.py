@@ -85,6 +85,7 @@ def rows_named(rows: list[dict[str, object]]) -> str:
 def features(listed: Field, fits: str) -> list[Table]:
     """One that half of the models use is the least settled. One that all use, or none, is not."""
     ordered = sorted(listed, key=lambda one: abs(one["selection_frequency"].value - 0.5))
+    steady = [f"“{one['name'].value}”" for one in listed if one["selection_frequency"].value == 1]
     cuts = Column(
         listed.each["thresholds"].label,
         "Where the models split it, from the lowest cut to the highest, in its own units.",
@@ -98,8 +99,8 @@ def features(listed: Field, fits: str) -> list[Table]:
         numbers(listed, "root_frequency"),
         numbers(listed, "mean_splits", explained=False),
         (cuts, lambda feature: _cuts(feature["thresholds"])),
-        lead=f"Each of these is tested by at least one of the {fits}.",
-        shown=10,
+        lead=f"All the {fits} use {listing(steady, 8)}." if steady else "",
+        shown=15,
     )
 
 

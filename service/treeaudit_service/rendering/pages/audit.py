@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import compress
 
 from treeaudit_core.reports.figures import Unit
@@ -35,12 +36,22 @@ def document(report: Field, _: object) -> Document:
 
 
 def _banner(report: Field) -> Banner:
-    if report["verdict"]:
-        return verdict.banner(report["verdict"], verdict.tally(report["verdict.checks"]))
-    levels = Counter(finding["level"] for finding in report["findings"].value)
+    """A lenient policy can pass a model with problems, so those are counted too."""
+    own = [one for one in report["findings"] if not _is_of_policy(one)]
+    levels = Counter(one["level"].value for one in own)
     found = " and ".join(count(levels[one], one) for one in ("problem", "caution") if levels[one])
-    prose = "Only a policy gives a verdict, and none was sent."
-    return Banner("info", "No verdict", prose + f" The audit found {found}." * bool(found))
+    if not report["verdict"]:
+        prose = "Only a policy gives a verdict, and none was sent."
+        return Banner("info", "No verdict", prose + f" The audit found {found}." * bool(found))
+    banner = verdict.banner(report["verdict"], verdict.tally(report["verdict.checks"]))
+    also = f" Apart from the policy, the audit found {found}." * bool(found)
+    return replace(banner, prose=banner.prose + also)
+
+
+def _is_of_policy(finding: Field) -> bool:
+    """In release 1.0 a finding had no code, and only a policy raised a problem."""
+    code = finding["code"].value
+    return bool(code == "policy_not_met" if code else finding["level"].value == "problem")
 
 
 def _findings(findings: Field) -> Iterator[Block]:
@@ -60,6 +71,7 @@ def _glance(report: Field) -> list[Block]:
         refits.movement(stability),
         stability["reasons.top_reason_agreement"],
         report["model.totals.number_of_rules"],
+        note="After ± comes a standard error: how far the figure would typically move by chance.",
     )
     return [*reproduction.warning(report["reproduction"]), *figures]
 

@@ -22,10 +22,10 @@ def tile(figure: Field, unit: Unit | None = None) -> Tile:
     return Tile(figure.label, figure.text(unit), figure.meaning, figure.error(unit), mark)
 
 
-def tiles(*figures: Field | Tile) -> list[Tiles]:
+def tiles(*figures: Field | Tile, note: str = "") -> list[Tiles]:
     made = [tile(one) if isinstance(one, Field) else one for one in figures]
     shown = [one for one in made if one.value]
-    return [Tiles(shown)] if shown else []
+    return [Tiles(shown, note)] if shown else []
 
 
 def bullets(items: Sequence[str]) -> list[Bullets]:
@@ -130,10 +130,10 @@ def table(
     return [Table(title, [column for column, _ in cells], rows, lead, shown, left_out)]
 
 
-def figure_table(title: str, figures: Iterable[Field]) -> list[Table]:
+def figure_table(title: str, figures: Iterable[Field], suffix: str = "") -> list[Table]:
     return table(
         title,
         [figure for figure in figures if figure],
-        (Column("Figure"), lambda figure: Cell(figure.label, figure.meaning)),
+        (Column("Figure"), lambda figure: Cell(figure.label + suffix, figure.meaning)),
         (Column("Value", holds="numbers"), number),
     )

@@ -9,11 +9,13 @@ from ..numbers import count, distinct, listing, outcome, signed
 from . import size
 from .blocks import (
     Filled,
+    at,
     bar,
     conditions,
     figure_table,
     interval,
     intervals_of,
+    named,
     names,
     table,
     tiles,
@@ -82,7 +84,7 @@ class Replacement:
         self.comparison.skip("champion")
         totals, means = self.comparison["totals"], self.comparison["complexity"]
         rows = [(champion["totals"][key].label, totals[key]) for key in totals.shape.fields]
-        per_tree = ", per tree" * self.has_ensemble
+        per_tree = size.PER_TREE * self.has_ensemble
         for key in means.shape.fields:
             means[key].skip(*_SIDES, "change")
             if self.has_ensemble or not totals or key not in totals.shape.fields:
@@ -107,7 +109,7 @@ class Replacement:
             comparison["jaccard_distance"],
         ]
         of = f"Probabilities are those of “{outcome(moved['of'].value)}”." * bool(moved["of"])
-        blocks = [
+        blocks: list[Block] = [
             Paragraph(f"{self._questions()} {of}"),
             *figure_table("", figures),
             *self._transitions(reasons["transitions"].label, reasons["transitions"]),
@@ -116,7 +118,13 @@ class Replacement:
         yield from fold("More about the change", blocks)
 
     def _sides(self) -> list[Filled[Field]]:
-        return [names(self.old, "champion"), names(self.new, "challenger")]
+        def cell(side: Field) -> Cell:
+            return named(side) if side else Cell(note="no reason")  # a decision is never null
+
+        return [
+            (Column(self.old), at("champion", cell)),
+            (Column(self.new), at("challenger", cell)),
+        ]
 
     def _transitions(self, title: str, moves: Field) -> list[Table]:
         most = max((move["rows"].value for move in moves), default=0)

@@ -53,7 +53,10 @@ def _top_splits(model: Field, depth: int) -> list[Table]:
 def _batch(report: Field) -> Document:
     models, judged = report["models"], report["verdict"]
     largest = sorted(models, key=lambda model: -model["totals.number_of_rules"].value)
-    sizes = [*size.models_table("", models, largest), *fold("Settings", _settings(largest))]
+    sizes: list[Block] = [
+        *size.models_table(models, largest),
+        *fold("Settings and SHA-256", _settings(largest)),
+    ]
     skipped = [error["detail"] for error in report["errors"].value]
     parts = [
         *part("Attention", "Which models need attention?", _attention(report)),
@@ -105,7 +108,7 @@ def _settings(models: list[Field]) -> list[Table]:
     return table(
         "",
         models,
-        (Column("Model"), lambda model: Cell(model["name"].value)),
+        (Column("Model"), lambda model: Cell(model["name"].value, model["sha256"].value or "")),
         (Column("Settings"), lambda model: Cell(pairs(model["settings"].value))),
         shown=40,
     )

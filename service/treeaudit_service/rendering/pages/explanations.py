@@ -71,7 +71,8 @@ def _case(report: Field, row: Field, position: int, largest: float) -> Case:
     if row["reasons"].value == []:
         notes.append("no column pushes towards this: an average row gets it too")
     decided = outcome(row["prediction"].value)
-    return Case(name, decided, "; ".join(filter(None, notes)), reasons, list(_path(row)))
+    lists = [*(_against(row, unit) if report["classes"] else ()), *_path(row)]
+    return Case(name, decided, "; ".join(filter(None, notes)), reasons, lists)
 
 
 def _size(contribution: float, unit: Unit, largest: float) -> Cell:
@@ -82,14 +83,24 @@ def _size(contribution: float, unit: Unit, largest: float) -> Cell:
 
 
 def _probability(report: Field, row: Field) -> str:
-    """Names the class, since under a threshold the decision need not be the likeliest."""
+    """That of the class which the reasons' signs are for, or else that of the decision."""
     classes, shares = report["classes"].value, row["probabilities"].value
-    label = (report["contributions_for"] or row["prediction"]).value
+    of = report["contributions_for"]
+    label = (of or row["prediction"]).value
     if not shares or isinstance(label, list) or label not in classes:
         return ""
     share = format_value(shares[classes.index(label)], "share")
-    is_own = label == row["prediction"].value
-    return f"probability {share}" if is_own else f"probability of “{outcome(label)}” {share}"
+    return f"probability of “{outcome(label)}”: {share}" if of else f"probability: {share}"
+
+
+def _against(row: Field, unit: Unit) -> Iterator[tuple[str, list[str]]]:
+    """A close decision has weak reasons, which make sense only beside what pushes the other way."""
+    if row["reasons"]:
+        strongest = row["reasons"].value[0]["contribution"]
+        pushes = row["contributions"].value
+        name = min(pushes, key=lambda column: pushes[column] * strongest)
+        if pushes[name] * strongest < 0:
+            yield "Strongest against", [f"{name}, {signed(pushes[name], unit)}"]
 
 
 def _path(row: Field) -> Iterator[tuple[str, list[str]]]:

@@ -17,11 +17,15 @@ def searched(point: Field) -> Field:
     return point["in_search"] or point
 
 
+def titled(number: int, candidate: Field) -> str:
+    return f"No. {number}: {candidate['description'].value}"
+
+
 def frontier(report: Field, movement: Figure, old: str, new: str) -> Iterator[Block]:
     path, submitted = f"performance.{report['score'].value}", searched(report["submitted"])
     points: list[tuple[Field, DotStyle, str]] = [
-        (searched(one), _STYLES.get(one["status"].value, "refused"), one["description"].value)
-        for one in report["candidates"]
+        (searched(one), _STYLES.get(one["status"].value, "refused"), titled(number, one))
+        for number, one in enumerate(report["candidates"])
         if searched(one)[path]
     ]
     if not points or not submitted[path]:
@@ -49,8 +53,8 @@ def frontier(report: Field, movement: Figure, old: str, new: str) -> Iterator[Bl
     )
     if report["submitted.in_search"]:
         yield Paragraph(
-            "Picking the best of many flatters it, so the figures below come from retraining again "
-            "on fresh draws of the rows. They may differ a little from those of the search."
+            "The figures below were measured again after the choice was made, so they may differ "
+            "a little from those of the search."
         )
 
 

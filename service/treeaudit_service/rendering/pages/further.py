@@ -27,6 +27,7 @@ def further_figures(report: Field) -> list[Part]:
         unseen,
         (Column("Figure"), lambda one: Cell(_name(one), one.figure.meaning)),
         (Column("Value", holds="numbers"), _value),
+        lead=f"Of a long list, only the first {_MOST_ENTRIES} entries are here.",
         shown=len(unseen),
     )
     return part("Further figures", "Further figures", listed)

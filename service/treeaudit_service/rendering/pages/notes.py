@@ -21,6 +21,7 @@ _NOT_APPLICABLE = {
     "no_policy",
     "nothing_recommended",
     "paths_undefined",
+    "probability_undefined",
     "rules_undefined",
     "selection_undefined",
 }

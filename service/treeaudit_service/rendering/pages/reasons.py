@@ -72,5 +72,5 @@ def _importance(columns: Field) -> list[Table]:
             ),
             ranks,
         ),
-        shown=10,
+        shown=min(sum(column["share"].value > 0 for column in columns) or 1, 10),
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..document import Block, Cell, Column, Paragraph, Table, Tile, fold
 from ..fields import Field
 from . import agreement, size
-from .blocks import at, bars, figure_table, names, numbers, table, tile, tiles
+from .blocks import at, bar, bars, figure_table, names, numbers, table, tile, tiles
 from .performance import SCORES
 
 _FITS = "retrained models"
@@ -27,8 +27,8 @@ def decisions(stability: Field, model: Field) -> Iterator[Block]:
     yield Paragraph(
         f"The model was retrained {stability['n_refits'].text()} times, each time on {drawn} drawn "
         "at random from its training table. Each of those is a refit."
-        + f" They were compared with this model on {compared} rows." * bool(compared)
-        + " After ± comes a standard error: how far the figure would typically move by chance."
+        + f" They were compared with this model on {compared} rows."
+        * bool(compared)
     )
     yield from tiles(movement(stability), prediction["probability.mape"])
     classes = against["per_class"]
@@ -41,7 +41,7 @@ def decisions(stability: Field, model: Field) -> Iterator[Block]:
         bars(classes, "path_agreement"),
     )
     are_labels = not size.is_regressor(model)
-    among = [
+    among: list[Block] = [
         *tiles(*agreement.instability(prediction, are_labels=are_labels)),
         *agreement.unstable_rows(prediction, _FITS, are_labels=are_labels),
     ]
@@ -67,7 +67,7 @@ def structure(stability: Field, model: Field) -> Iterator[Block]:
         numbers(pairs, "split_correlation"),
         lead=pairs.meaning,
     )
-    among = [
+    among: list[Block] = [
         *features,
         *figure_table("", agreement.structure(stability["explanation"])),
         *agreement.similarity(stability["similarity"], stability["n_refits"].value, _FITS),
@@ -102,7 +102,12 @@ def segments(listed: Field, model: Field, score: str | None) -> list[Table]:
         for source in ("out_of_bag", "holdout")
         if score
     ]
-    moved = [numbers(listed, "mape")] if size.is_regressor(model) else []
+    largest = max((segment["mape"].value or 0 for segment in listed), default=0)
+
+    def moves(segment: Field) -> Cell:
+        return Cell(segment["mape"].text(), mark=bar(segment["mape"].value or 0, largest))
+
+    moved = [(Column(each["mape"].label, holds="bars"), moves)] if size.is_regressor(model) else []
     return table(
         "",
         sorted(listed, key=steadiness),

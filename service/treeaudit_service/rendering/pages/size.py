@@ -1,13 +1,14 @@
 """What kind of model it is, and how much of it there is to read."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from ..document import Block, Cell, Column, Paragraph, Table
 from ..fields import Field
 from ..numbers import count
-from .blocks import at, figure_table, numbers_of, table, tiles
+from .blocks import Filled, at, figure_table, numbers, table, tiles
 from .provenance import pairs
+
+PER_TREE = ", per tree"
 
 
 def is_ensemble(model: Field) -> bool:
@@ -35,7 +36,7 @@ def size(model: Field) -> Iterator[Block]:
     if is_ensemble(model):
         yield from tiles(model["n_trees"], *whole, totals["tests_per_row"])
         per_tree = (means[key] for key in means.shape.fields)
-        yield from figure_table(means.meaning.rstrip("."), per_tree)
+        yield from figure_table(means.meaning.rstrip("."), per_tree, PER_TREE)
     else:
         means.skip("number_of_rules", "number_of_features")
         yield from tiles(*whole, means["weighted_average_explanation_size"])
@@ -49,23 +50,28 @@ def settings(model: Field) -> Iterator[Block]:
         yield Paragraph(f"{model['settings'].label} of {model['inner_estimator'].value}: {stated}.")
     if versions := pairs(model["written_by"].value):
         yield Paragraph(f"Saved with {versions.replace('=', ' ')}.")
+    if digest := model["sha256"].value:
+        yield Paragraph(f"The file's SHA-256 is `{digest}`.")
 
 
-def models_table(title: str, models: Field, ordered: Iterable[Field]) -> list[Table]:
+def models_table(models: Field, ordered: Iterable[Field]) -> list[Table]:
     """Totals, which can be compared across a tree and a forest. A mean per tree says so."""
     each, ordered = models.each, list(ordered)
     each.skip("trees", "complexity", "totals.tests_per_row", "n_trees")
     totals = ["totals.number_of_rules", "totals.number_of_features", "totals.greatest_depth"]
-    mean = "complexity.weighted_average_explanation_size"
-    per_tree = numbers_of(each[mean])
-    if any(map(is_ensemble, ordered)):
-        totals.insert(0, "n_trees")
-        per_tree = replace(per_tree, label=f"{per_tree.label}, per tree")
+    means = ["complexity.weighted_average_depth", "complexity.weighted_average_explanation_size"]
+    has_ensemble = any(map(is_ensemble, ordered))
+
+    def mean(path: str) -> Filled[Field]:
+        label = each[path].label + PER_TREE * has_ensemble
+        return Column(label, each[path].meaning, "numbers"), at(path)
+
     return table(
-        title,
+        "",
         ordered,
         (Column("Model"), lambda model: Cell(model["name"].value, kind(model))),
-        *((numbers_of(each[path], explained=path != "n_trees"), at(path)) for path in totals),
-        (per_tree, at(mean)),
+        *[numbers(models, "n_trees", explained=False)] * has_ensemble,
+        *(numbers(models, path) for path in totals),
+        *map(mean, means),
         shown=40,
     )

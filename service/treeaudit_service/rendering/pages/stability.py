@@ -34,7 +34,7 @@ def document(report: Field, _: object) -> Document:
         *part("Predictions", f"Do they {verb} alike?", _predictions(report, first)),
         *part("Reasons", "Do they give the same reasons?", _reasons(report, first)),
         *part("Structure", "Do they ask the same questions?", _structure(report)),
-        *part("Models", "What was compared?", size.models_table("", models, models)),
+        *part("Models", "What was compared?", size.models_table(models, models)),
     ]
     return Document(
         "Stability", title, _typical(report), None, [_answer(report, first)], parts, _WARNINGS
@@ -49,7 +49,9 @@ def _answer(report: Field, first: Field) -> Paragraph:
         gap = format_value(sqrt(apart.value), "target")
         said.insert(0, f"Two of them are typically {gap} apart on a row.")
     elif apart:
-        said.insert(0, f"Two of them decide differently on {apart.text('share')} of the rows.")
+        said.insert(
+            0, f"Two of them typically decide {apart.text('share')} of the rows differently."
+        )
     elif not report["n_rows"]:
         said.append("To see whether they also predict alike, send some cases as `rows`.")
     return Paragraph(" ".join(said), "info")
@@ -73,7 +75,7 @@ def _predictions(report: Field, first: Field) -> Iterator[Block]:
 def _reasons(report: Field, first: Field) -> Iterator[Block]:
     if report["reasons"]:
         own = "the first member" if report["compared"].value == "members" else first["name"].value
-        yield Paragraph(f"Here “this model” is {own}, and each of the others is set against it.")
+        yield Paragraph(f"Here “this model” is {own}, and a “retrained model” is any other.")
         yield from reasons(report["reasons"])
 
 

@@ -12,14 +12,14 @@ from ..numbers import count
 from . import reproduction, rules, size, verdict
 from .blocks import Filled, interval, intervals_of, number, numbers_of, table
 from .comparison import Replacement
-from .frontier import frontier, searched
+from .frontier import frontier, searched, titled
 
 _OLD, _NEW = "Your model", "Recommended"
 _STATUSES = {
-    "recommended": "recommended",
     "eligible": "would do, but is less steady",
     "drops_a_decision": "all but stops making a decision",
     "loses_accuracy": "loses too much accuracy",
+    "blurs_probabilities": "gives much worse probabilities",
     "no_clear_gain": "is not clearly steadier",
     "not_confirmed": "did not hold up when tried again",
 }
@@ -127,12 +127,13 @@ def _candidates(report: Field, movement: Figure) -> list[Table]:
 
     def status(place: int) -> Cell:
         own = listed[place]["status"].value
-        return Cell(_STATUSES[own], tone="pass" if own == "recommended" else None)
+        said = _STATUSES.get(own, own.replace("_", " "))
+        return Cell(said, tone="pass" if own == "recommended" else None)
 
     return table(
         "",
         sorted(range(len(listed)), key=lambda place: figures[place]["mape"].value),
-        (Column("Candidate"), lambda place: Cell(f"{place}: {listed[place]['description'].value}")),
+        (Column("Candidate"), lambda place: Cell(titled(place, listed[place]))),
         (
             numbers_of(report["submitted"][score], explained=False),
             lambda place: Cell(figures[place][score].text()),

@@ -23,8 +23,8 @@ def banner(verdict: Field, prose: str = "") -> Banner:
 
 def tally(checks: Field) -> str:
     results = Counter(map(_result, checks))
-    said = [f"{results[one]:,} {one}" for one in ("failed", "not checked") if results[one]]
-    said += [f"{results['warning']:,} gave a warning"] * bool(results["warning"])
+    verbs = {"failed": "failed", "not checked": "could not be made", "warning": "gave a warning"}
+    said = [f"{results[result]:,} {verb}" for result, verb in verbs.items() if results[result]]
     if not said:
         return f"It meets {'the one check' if len(checks) == 1 else f'all {len(checks):,} checks'}."
     return f"Of {count(len(checks), 'check')}, {', '.join(said)} and {results['passed']:,} passed."
