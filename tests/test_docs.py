@@ -1,5 +1,6 @@
 """The docs' examples run, and their lists are complete."""
 
+import json
 import os
 import re
 import shutil
@@ -9,16 +10,21 @@ from pathlib import Path
 
 import pytest
 
+from docs import generate_notes
 from examples import make_examples
 from tests.support.samples import ROOT
 from treeaudit_service.settings import Settings
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLES = [
-    pytest.param(language, code, id=page.stem)
-    for page in PAGES
-    for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S)
-]
+SAMPLES = ROOT / "docs" / "reports.md"
+
+
+def blocks(page, languages="sh|python"):
+    return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def quoted(page):
+    return set(re.findall(r"`(\w+)`", (ROOT / "docs" / page).read_text()))
 
 
 @pytest.fixture(scope="module")
@@ -29,21 +35,70 @@ def checkout(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(("language", "code"), EXAMPLES)
-def test_an_example_runs(language, code, checkout, service):
-    code = code.replace("make examples && curl", "curl --fail").replace(
-        "localhost:8000", service.url
-    )
+def follow(page, checkout, service):
+    """Run a page's blocks in order. A command that must fail ends in "# exits with N"."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    command = ["bash", "-ec"] if language == "sh" else [sys.executable, "-c"]
     environment = os.environ | {"PATH": path, "no_proxy": "*"}
-    assert subprocess.run([*command, code], cwd=checkout, env=environment).returncode == 0
+    for language, code in blocks(page):
+        code = code.replace("make examples\n", "").replace("localhost:8000", service.url)
+        code = re.sub(r"# exits with (\d+).*", r"&& exit 1 || test $? = \1", code)
+        command = ["bash", "-ec"] if language == "sh" else [sys.executable, "-c"]
+        done = subprocess.run([*command, code], cwd=checkout, env=environment)
+        assert done.returncode == 0, code
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page) and page != SAMPLES], ids=lambda page: page.stem
+)
+def test_the_examples_run(page, checkout, service):
+    follow(page, checkout, service)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_a_refused_request_would_fail_its_example(page):
+    commands = "".join(code for _, code in blocks(page, "sh")).replace("\\\n", "")
+    requests = re.findall(r"^[^#\n]*\b(curl .*)", commands, re.M)
+    assert [line for line in requests if not re.search(r" --fail| -f|\| grep", line)] == []
+
+
+def mismatches(sample, real, path=""):
+    """The places in a sample that a real report lacks, or fills with another kind of value."""
+    if type(sample) is not type(real):
+        yield path
+    elif isinstance(sample, dict):
+        for key, value in sample.items():
+            yield from mismatches(value, real.get(key, ...), f"{path}.{key}")
+    elif isinstance(sample, list) and sample:
+        yield from mismatches(sample[0], real[0] if real else ..., f"{path}.0")
+
+
+def test_a_sample_that_differs_is_noticed():
+    sample = {"same": 1, "gone": None, "text": 1, "list": [{"gone": 1}], "empty": [1]}
+    real = {"same": 2, "text": "1", "list": [{}], "empty": [], "more": 1}
+    assert list(mismatches(sample, real)) == [".gone", ".text", ".list.0.gone", ".empty.0"]
+
+
+def test_the_samples_have_the_fields_of_real_reports(checkout, service):
+    follow(SAMPLES, checkout, service)
+    names = re.findall(r"-o (\w+)\.json", SAMPLES.read_text())
+    assert sorted(names) == ["audit", "complexity", "explanations", "stability", "stabilize"]
+    for name, (_, sample) in zip(names, blocks(SAMPLES, "json"), strict=True):
+        real = json.loads((checkout / "examples" / "out" / f"{name}.json").read_text())
+        assert list(mismatches(json.loads(sample), real, name)) == []
+
+
+def test_the_page_of_notes_is_current():
+    assert generate_notes.PAGE.read_text() == generate_notes.page(), "run docs/generate_notes.py"
+
+
+def test_every_finding_is_documented():
+    source = "".join(path.read_text() for path in ROOT.glob("core/*/analyses/**/*.py"))
+    codes = set(re.findall(r'\bfinding\(\s*.*,\n\s*"(\w+)"', source))
+    assert len(codes) > 25
+    assert codes <= quoted("findings.md")
 
 
 def test_every_setting_and_error_code_is_documented():
-    def quoted(page):
-        return set(re.findall(r"`(\w+)`", (ROOT / "docs" / page).read_text()))
-
     source = "".join(
         p.read_text() for top in ("core", "service") for p in (ROOT / top).rglob("*.py")
     )
@@ -54,7 +109,23 @@ def test_every_setting_and_error_code_is_documented():
     assert set(Settings.model_fields) <= quoted("settings.md")
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    broken = []
+    for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text()):
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{file}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    listed = set(
+        re.findall(r"^\| \[.*?\]\(docs/(\w[\w-]*\.md)\)", (ROOT / "README.md").read_text(), re.M)
+    )
+    assert listed == {page.name for page in ROOT.glob("docs/*.md")}
