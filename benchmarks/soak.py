@@ -14,6 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 import treeaudit_core
 from benchmarks import inputs
@@ -24,12 +26,19 @@ from tests.support.servers import Service
 from treeaudit_core import File
 
 PIPELINE, ROWS = saved(loan_pipeline()), File("rows.csv", loans_csv())
+CHAMPION = saved(loan_pipeline(DecisionTreeClassifier(max_depth=2, random_state=0)))
+FOREST = saved(loan_pipeline(RandomForestClassifier(3, max_depth=3, random_state=0)))
+POLICY = File("policy.yaml", b"checks: [{metric: model.totals.number_of_rules, max: 8}]")
 WORK = [
     ("complexity", {"models": saved(small_tree())}, {}),
     ("complexity", {"models": saved(inputs.forest(10))}, {}),
     ("stability", {"models": [PIPELINE] * 5, "rows": ROWS}, {}),
     ("explanations", {"models": PIPELINE, "rows": ROWS}, {}),
-    ("audit", {"models": PIPELINE, "training": ROWS}, {"n_refits": 10}),
+    ("explanations", {"models": PIPELINE, "rows": ROWS}, {"reasons": 3, "threshold": 0.3}),
+    ("complexity", {"models": [PIPELINE] * 3, "policy": POLICY}, {}),
+    ("audit", {"models": PIPELINE, "training": ROWS, "champion": CHAMPION}, {"n_refits": 10}),
+    ("audit", {"models": FOREST, "training": ROWS, "policy": POLICY}, {"n_refits": 4}),
+    ("stabilize", {"models": PIPELINE, "training": ROWS}, {"n_refits": 5}),
 ]
 
 
@@ -95,7 +104,7 @@ def main(minutes):
                 clients = [pool.submit(client, 10 * minute + i, end) for i in range(6)]
                 while time.monotonic() < end - 5:
                     time.sleep(2)
-                    with contextlib.suppress(psutil.NoSuchProcess):
+                    with contextlib.suppress(psutil.NoSuchProcess, IndexError):  # none is alive
                         killer.choice(service.workers()).kill()
                         outcomes["workers killed"] += 1
             outcomes = sum((one.result() for one in clients), outcomes)
