@@ -132,7 +132,9 @@ class Service(Process):
             found = self.http.get(job, headers=headers).json()
             return found if found["status"] in ("succeeded", "failed") else None
 
-        return eventually(state)
+        return eventually(
+            state, 300
+        )  # jobs have the lowest priority, so a busy machine starves them
 
     def metric(self, name):
         lines = self.http.get("/metrics").text.splitlines()
