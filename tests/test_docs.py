@@ -28,11 +28,18 @@ def quoted(page):
 
 
 @pytest.fixture(scope="module")
-def checkout(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("checkout")
-    make_examples.main(folder / "examples" / "out")
-    shutil.copy(ROOT / "examples" / "policy.yaml", folder / "examples")
+def examples(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    make_examples.main(folder / "out")
+    shutil.copy(ROOT / "examples" / "policy.yaml", folder)
     return folder
+
+
+@pytest.fixture
+def checkout(examples, tmp_path):
+    """A fresh one for each page, so that none relies on the files of another."""
+    shutil.copytree(examples, tmp_path / "examples")
+    return tmp_path
 
 
 def follow(page, checkout, service):
