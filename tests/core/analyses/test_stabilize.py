@@ -80,7 +80,7 @@ def codes(report):
 def usual():
     (X, y), (new, outcomes) = loans(), loans(1)
     model = behind_steps(tree()).fit(X, y)
-    return model, *searched(model, X.join(y), new.join(outcomes), n_refits=12)
+    return model, *searched(model, X.join(y), new.join(outcomes), n_refits=16)
 
 
 def test_an_overgrown_tree_gets_a_smaller_and_steadier_one(usual):

@@ -27,7 +27,7 @@ def plans(base: Recipe, n_rules: int, max_rules: int | None) -> list[Plan]:
     small = _ladder(min(_SMALLEST, max(largest // 2, 2)), half, 4)
     every = sorted({*small, *_ladder(half, largest, 3)})
     families: list[tuple[str, list[int], dict[str, object]]] = [
-        ("fitted to the labels", every, {"min_leaf_share": 0.002}),
+        ("fitted to the labels", every[:5], {"min_leaf_share": 0.002}),
         (
             "fitted to the labels, with 4% of the rows or more in each",
             small[::2],
@@ -41,7 +41,7 @@ def plans(base: Recipe, n_rules: int, max_rules: int | None) -> list[Plan]:
         ),
         (
             "taught by a larger booster",
-            every,
+            every[-5:],
             {"teacher": _LARGE, "drop_substitutes": True, "min_leaf_share": 0.002},
         ),
     ]

@@ -18,7 +18,7 @@ from .candidates import Plan, plans
 from .choice import Standing, drops_a_decision, finalists, on_figures
 from .measures import Measurement, constant_brier_score, count_leaves, decided, measure, slimmed
 
-_SEARCH_SHARE, _FEWEST_REFITS = 0.3, 10
+_FEWEST_REFITS = 10
 _OTHER_SEED = 2**63  # added to the seed, it is one that no request can give
 
 
@@ -56,9 +56,9 @@ class Search:
         self.plans: list[Plan] = plans(
             data.template.recipe, count_leaves(study.model), options.max_rules
         )
-        fresh = options.n_refits
-        self._n_shared = max(round(_SEARCH_SHARE * fresh), min(fresh, _FEWEST_REFITS))
-        self._done, self._total = 0, 2 * (self._n_shared + fresh) + len(self.plans)
+        shared, fewest = options.n_refits // 4, min(options.n_refits, _FEWEST_REFITS)
+        self._n_shared, self._n_fresh = max(shared, fewest), max(options.n_refits - shared, fewest)
+        self._done, self._total = 0, 2 * (self._n_shared + self._n_fresh) + len(self.plans)
         self._trees = self._backend.whole_trees([plan.recipe for plan in self.plans])
         # Class weights make probabilities wrong on purpose, so their Brier score says little.
         self._baseline = None if data.template.recipe.class_weight else constant_brier_score(study)
@@ -136,7 +136,7 @@ class Search:
         chosen = finalists(standings, [one.status for one in self.candidates])
         if not chosen:
             return None
-        resamples = self._refit_submitted(self._options.n_refits, self._options.seed)
+        resamples = self._refit_submitted(self._n_fresh, self._options.seed)
         submitted = self._measure_submitted(resamples, is_quick=False)
         for index in chosen:
             (study,) = self._refit([index], resamples, False)
