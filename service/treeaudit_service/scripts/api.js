@@ -3,7 +3,7 @@
 import { $ } from "./dom.js";
 
 const NO_ANSWER = 0;
-const PASSING = [NO_ANSWER, 408, 429, 502, 503, 504];
+export const PASSING = [NO_ANSWER, 408, 429, 502, 503, 504];
 const LONGEST_PAUSE_SECONDS = 5;
 
 /** The service's problem details, or the page's own in that shape. `field` names a form field. */
@@ -44,12 +44,12 @@ export function call(method, path, { body, headers = {}, signal, onUpload, secon
     request.timeout = seconds * 1000;
     authorize(request);
     for (const [name, value] of Object.entries(headers)) request.setRequestHeader(name, value);
-    let isStored = false; // once the body is sent, only the answer tells which job to cancel
+    let isSent = false; // once the body is sent, only the answer tells which job to cancel
     if (onUpload) {
       request.upload.onprogress = (event) => onUpload(event.loaded / event.total);
-      request.upload.onload = () => (isStored = true);
+      request.upload.onload = () => (isSent = true);
     }
-    const abort = () => isStored || request.abort();
+    const abort = () => isSent || request.abort();
     signal?.addEventListener("abort", abort);
     request.onloadend = () => signal?.removeEventListener("abort", abort);
     request.onabort = () => signal?.aborted && reject(signal.reason);
@@ -68,12 +68,12 @@ export async function callForJson(method, path, options) {
 export const pause = (seconds) => new Promise((resume) => setTimeout(resume, seconds * 1000));
 
 /** Repeats `attempt` for as long as it fails in a way that passes, such as a restart. */
-export async function retrying(attempt, onWait, signal) {
+export async function retrying(attempt, onWait, { signal, statuses = PASSING } = {}) {
   for (let seconds = 0.5; ; seconds = Math.min(seconds * 2, LONGEST_PAUSE_SECONDS)) {
     try {
       return await attempt();
     } catch (error) {
-      if (!PASSING.includes(error.status)) throw error;
+      if (!statuses.includes(error.status)) throw error;
       onWait(`${error.isUnanswered ? error.detail : "The service is not ready."} Trying again…`);
     }
     await pause(seconds);

@@ -17,7 +17,8 @@ function partOf({ part, name, base64 }) {
 export async function loadExample(signal) {
   showProgress("Making up a table of loans, and fitting models on it");
   const path = `/page/examples/${analysis()}`;
-  const example = await retrying(() => callForJson("GET", path, { signal }), showProgress, signal);
+  const ask = () => callForJson("GET", path, { signal });
+  const example = await retrying(ask, showProgress, { signal });
   if (hasFiles() && !isLoaded) throw new DOMException("Files were chosen meanwhile.", "AbortError");
   isLoaded = true;
   remember("example", example.options);

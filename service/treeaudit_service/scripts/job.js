@@ -1,6 +1,6 @@
 // The tab's one job: following it, and erasing it once the user has seen how it ended.
 
-import { call, callForJson, pause, retrying } from "./api.js";
+import { PASSING, call, callForJson, pause, retrying } from "./api.js";
 import { recall, remember } from "./memory.js";
 import { showProgress } from "./progress.js";
 
@@ -51,7 +51,8 @@ export async function follow(signal) {
       ? callForJson("POST", `${pathOf(job)}/cancel`, { seconds: ANSWER_SECONDS })
       : callForJson("GET", pathOf(job), { seconds: ANSWER_SECONDS });
   for (;;) {
-    const state = await retrying(ask, showProgress);
+    // Even after a 500 the job runs on, and only this loop can cancel it.
+    const state = await retrying(ask, showProgress, { statuses: [...PASSING, 500] });
     if (state.status === "succeeded" || state.status === "failed") return state;
     if (!signal.aborted) showState(state);
     await pause(POLL_SECONDS);

@@ -12,7 +12,7 @@ const KEEP_DOWNLOAD_MS = 60_000;
 
 function fetchResult(job, query, onWait, signal) {
   const path = `${pathOf(job)}/result?${new URLSearchParams(query)}`;
-  return retrying(() => call("GET", path, { signal }), onWait, signal);
+  return retrying(() => call("GET", path, { signal }), onWait, { signal });
 }
 
 function say(text, isError = false) {
@@ -36,7 +36,8 @@ async function save(format) {
   const kind = candidate ? `candidate-${candidate}` : job.analysis;
   const download = `${job.subject}-${kind}.${EXTENSIONS[format] ?? format}`;
   say(`Fetching ${download}…`);
-  const href = URL.createObjectURL(await fetchResult(job, { format, ...(candidate && { candidate }) }, say));
+  const content = await fetchResult(job, { format, ...(candidate && { candidate }) }, say);
+  const href = URL.createObjectURL(content);
   element("a", { href, download }).click();
   setTimeout(() => URL.revokeObjectURL(href), KEEP_DOWNLOAD_MS);
   say("");
@@ -73,6 +74,9 @@ export async function showResult(state, signal) {
     const page = await fetchResult(job, { format: "html" }, showProgress, signal);
     showReport(await page.text());
     setJob({ ...job, wasShown: true });
+  } catch (error) {
+    if (error.detail) error.detail += " The report is kept: reload to try again, or save it below.";
+    throw error;
   } finally {
     showTools(formats, state.expires_at); // the other formats may work where the page does not
   }

@@ -19,12 +19,21 @@ function requireComplete(sent) {
   }
 }
 
-/** A browser will not send a file that changed after it was chosen, and blames the network. */
+// Chromium cannot read a file that changed after it was chosen. Firefox reads it, but would send
+// only as many bytes as it had then.
+async function hasChanged(file) {
+  let size = 0;
+  try {
+    await file.stream().pipeTo(new WritableStream({ write: (chunk) => void (size += chunk.length) }));
+  } catch {
+    return true;
+  }
+  return size !== file.size;
+}
+
 async function requireUnchanged(sent) {
   for (const { part, file } of sent) {
-    try {
-      await file.slice(0, 1).arrayBuffer();
-    } catch {
+    if (await hasChanged(file)) {
       remove(file);
       const detail = `${file.name}: The file has changed. Choose it again.`;
       throw new Problem({ field: part, detail });
@@ -65,6 +74,6 @@ export async function upload(signal) {
   }
 
   showProgress("Uploading");
-  const job = await retrying(attempt, showProgress, signal);
+  const job = await retrying(attempt, showProgress, { signal });
   return { id: job.id, analysis: job.analysis, subject: subjectOf(sent) };
 }
