@@ -7,8 +7,11 @@ import os
 import shutil
 
 from selenium import webdriver
+from selenium.common import TimeoutException
+from selenium.webdriver.support.wait import WebDriverWait
 
-from .servers import eventually
+_TEXT = """const found = document.querySelector(arguments[0]);
+return found?.checkVisibility() ? found.innerText : "";"""
 
 
 def _program(*names):
@@ -51,7 +54,7 @@ class Page:
         return self.driver.find_elements("css selector", selector)
 
     def find(self, selector):
-        return eventually(lambda: self.all(selector))[0]
+        return self.until(lambda: self.all(selector))[0]
 
     def click(self, selector):
         found = self.find(selector)
@@ -59,10 +62,18 @@ class Page:
         found.click()
 
     def text(self, selector):
-        return self.find(selector).text
+        """Empty for what is hidden or not there yet."""
+        return self.run(_TEXT, selector)
 
     def wait_for(self, selector, words):
-        eventually(lambda: words in self.text(selector))
+        self.until(lambda: words in self.text(selector))
+
+    def until(self, condition):
+        """It asks seldom, since each question keeps the browser from its work."""
+        try:
+            return WebDriverWait(self.driver, 120, 0.3).until(lambda _: condition())
+        except TimeoutException:
+            raise AssertionError(f"The page stays at: {self.text('body')}") from None
 
     def pick(self, analysis):
         self.click(f"[name=analysis][value={analysis}]")
@@ -85,11 +96,11 @@ class Page:
             assert not self.text("#error"), self.text("#error")
             return self.run("return arguments[0].shadowRoot?.lastChild?.innerText", report)
 
-        return eventually(shown)
+        return self.until(shown)
 
     def save(self, format, name):
         path = self._downloads / name
         path.unlink(missing_ok=True)
         self.click(f"#save-{format}")
-        eventually(lambda: path.exists() and path.stat().st_size)
+        self.until(lambda: path.exists() and path.stat().st_size)
         return path.read_bytes()

@@ -29,6 +29,7 @@ def made(tmp_path_factory):
 def service(tmp_path_factory):
     """Its own, since these tests count its jobs."""
     with Service(tmp_path_factory.mktemp("data")) as service:
+        service.wait_until(lambda: service.http.get("/readyz").is_success)
         yield service
 
 
@@ -114,7 +115,7 @@ def test_a_report_stays_until_the_next_run_or_until_it_is_deleted(page, service,
     assert page.report() == report
     page.choose(models=made / "forest.skops")
     page.click("#run")
-    eventually(lambda: "forest.skops" in page.report())
+    page.until(lambda: "forest.skops" in page.report())
     eventually(lambda: first["id"] not in [job["id"] for job in jobs(service)])
     page.click("#delete")
     page.wait_for("#status", "deleted")
@@ -123,7 +124,7 @@ def test_a_report_stays_until_the_next_run_or_until_it_is_deleted(page, service,
 
 def test_lost_requests_are_repeated_and_make_no_second_job(page, proxy, service, made):
     proxy.spoil("POST /v1/complexity", "lose", 503)
-    proxy.spoil(POLL, "drop", "drop", 502)
+    proxy.spoil(POLL, "drop", "drop", 500)
     proxy.spoil(RESULT, 503)
     start_complexity(page, made)
     assert "model.skops" in page.report()
@@ -174,7 +175,7 @@ def test_a_file_that_changed_on_disk_is_never_sent_in_part(page, made, tmp_path,
     page.wait_for("#error", "cases.csv: The file has changed. Choose it again.")
     page.choose(rows=table)
     page.click("#run")
-    eventually(lambda: page.find("#run").is_enabled())
+    page.until(lambda: page.find("#run").is_enabled())
     assert len(json.loads(page.save("json", "model-explanations.json"))["rows"]) == rows
 
 
@@ -227,7 +228,7 @@ def test_column_fields_offer_the_names_in_the_table(page, tmp_path, content):
     (tmp_path / "table").write_text(content)
     page.choose(training=tmp_path / "table")
     offered = "return [...document.querySelector('[name=target]').list.options].map(o => o.value)"
-    assert eventually(lambda: page.run(offered)) == ["age", 'a, "b"']
+    assert page.until(lambda: page.run(offered)) == ["age", 'a, "b"']
 
 
 def test_a_file_is_in_view_wherever_it_is_used_and_can_be_removed(page, made):
@@ -279,4 +280,5 @@ def test_swaggers_default_form_works_with_optional_files_left_blank(page, proxy,
     page.find("[data-property-name=models] input[type=file]").send_keys(str(made / "forest.skops"))
     page.click(".execute")
     answer = ".live-responses-table tbody"
+    page.find(answer)
     assert page.text(f"{answer} .response-col_status") == "200", page.text(answer)
