@@ -26,6 +26,8 @@ _EXTENSIONS: dict[str, Format] = {
     ".csv": "csv",
     ".skops": "skops",
 }
+_PROSE = ("message", "text", "why", "next_step")
+_LISTS_OF_PROSE = ("notes", "findings", "checks", "models")
 _REQUIRED = inspect.Parameter.empty
 
 
@@ -133,11 +135,14 @@ def _run(
 
 def _with_flags(report: dict[str, Any], entry: AnyEntry) -> dict[str, Any]:
     """A report of any analysis, with its advice in terms of flags."""
-    return report | {
-        section: [item | {key: for_command(item[key], entry)} for item in report[section]]
-        for section, key in (("notes", "message"), ("findings", "text"))
-        if section in report
-    }
+
+    def reworded(item: dict[str, Any]) -> dict[str, Any]:
+        prose = {key: for_command(item[key], entry) for key in _PROSE if item.get(key)}
+        lists = {key: [*map(reworded, item[key])] for key in _LISTS_OF_PROSE if item.get(key)}
+        verdict = {"verdict": reworded(item["verdict"])} if item.get("verdict") else {}
+        return item | prose | lists | verdict
+
+    return reworded(report)
 
 
 def _write(path: Path | None, pieces: Iterable[bytes]) -> None:

@@ -94,3 +94,10 @@ def test_one_run_writes_each_output_in_the_format_of_its_name(tmp_path):
 def test_an_output_never_replaces_an_input(tmp_path):
     result = run("explanations model.skops --rows loans.csv --output loans.csv")
     assert (result.exit_code, (tmp_path / "loans.csv").read_bytes()) == (2, loans_csv())
+
+
+def test_advice_in_checks_and_findings_names_flags(tmp_path):
+    (tmp_path / "steady").write_text("checks: [{metric: stability.n_refits, min: 2}]")
+    printed = run("audit model.skops --policy steady").stdout
+    assert "--training" in printed
+    assert "`training`" not in printed
