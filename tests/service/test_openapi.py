@@ -6,14 +6,27 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from tests.support.samples import ROOT
+from tests.support.archives import saved
+from tests.support.samples import ROOT, loan_pipeline, loans
 from treeaudit_core import reports
 from treeaudit_service.app import create_app
+from treeaudit_service.catalog import CATALOG
 from treeaudit_service.settings import Settings
 
 COMMITTED = ROOT / "openapi" / "openapi.json"
+EXAMPLES = int(os.environ.get("FUZZ_ROUNDS", 100)) // 10
+CHECKS = [
+    "not_a_server_error",
+    "status_code_conformance",
+    "content_type_conformance",
+    "response_schema_conformance",
+]
 
 
 def test_the_committed_schema_is_the_apps():
@@ -33,8 +46,6 @@ def test_the_examples_fit_their_types():
 
 
 def test_generated_requests_get_no_500_and_no_answer_outside_the_schema(service, tmp_path):
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance"
-    checks += ",response_schema_conformance"
     command = [
         Path(sys.executable).with_name("schemathesis"),
         "run",
@@ -44,13 +55,73 @@ def test_generated_requests_get_no_500_and_no_answer_outside_the_schema(service,
     ]
     options = [
         "--checks",
-        checks,
+        ",".join(CHECKS),
         "--seed",
         "0",
         "--max-examples",
-        str(int(os.environ.get("FUZZ_ROUNDS", 100)) // 10),
+        str(EXAMPLES),
         "--phases",
         "coverage,fuzzing",
     ]
     result = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-5000:]
+
+
+def real_parts(entry):
+    X, y = loans()
+    spare = {"number": range(len(X)), "weight": 1.5, "outcome": y}
+    table, model = X.assign(**spare)[:150].to_csv(index=False).encode(), saved(loan_pipeline())
+    parts = {
+        "models": [model] * (2 if entry.name == "stability" else 1),
+        "training": table,
+        "rows": table,
+        "champion": model,
+        "policy": b"forbidden_features: [income]",
+    }
+    return {one.part: parts[one.part] for one in entry.inputs}
+
+
+def draw_query(data, entry, generated):
+    """A few options at a time and mostly real columns, or the first check would refuse them all."""
+    columns = ["number", "weight", "outcome", *loans()[0].columns[:3]]
+    names = data.draw(st.sets(st.sampled_from(sorted(generated) or ["format"]), max_size=3))
+    query = {name: generated[name] for name in names if generated.get(name) is not None}
+    for option in entry.options:
+        if option.names_column and option.name in query:
+            query[option.name] = data.draw(st.sampled_from([*columns, query[option.name]]))
+    refits = any(option.name == "n_refits" for option in entry.options)
+    return {"target": "outcome"} | query | {"n_refits": 2} if refits else query
+
+
+@pytest.mark.parametrize("name", CATALOG)
+def test_generated_options_on_real_files_get_no_answer_outside_the_schema(service, name):
+    """Generated files are never models, so in the test above no option reaches an analysis."""
+    schema, entry = schemathesis.openapi.from_path(COMMITTED), CATALOG[name]
+    operation, of_job = schema[f"/v1/{name}"]["POST"], schema["/v1/jobs/{id}/result"]["GET"]
+    schemathesis.checks.load_all_checks()
+    checks = [getattr(schemathesis.checks, check) for check in CHECKS]
+    parts, statuses = real_parts(entry), set()
+
+    @settings(
+        max_examples=EXAMPLES,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(operation.as_strategy(), of_job.as_strategy(), st.booleans(), st.data())
+    def ask(case, fetch, as_job, data):
+        query = draw_query(data, entry, case.query or {})
+        response = service.post(name, {"Prefer": "respond-async"} if as_job else {}, query, **parts)
+        response.request.read()  # Schemathesis quotes it
+        case.validate_response(response, checks=checks)
+        if response.status_code == 202:
+            job = response.headers["location"]
+            service.finished(job)
+            response = service.http.get(f"{job}/result", params=fetch.query)
+            fetch.validate_response(response, checks=checks)
+        statuses.add(response.status_code)
+
+    ask()
+    assert 200 in statuses
