@@ -43,7 +43,7 @@ class InputHash(Documented):
 class Provenance(Documented):
     inputs: list[InputHash]
     versions: dict[str, str]
-    options: dict[str, str | int | float | None]
+    options: dict[str, str | bool | int | float | None]
 
 
 class AuditReport(Documented):
