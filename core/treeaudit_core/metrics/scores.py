@@ -6,7 +6,6 @@ ROC AUC is DeLong's). Subtracting two models' influences gives the error of thei
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -33,20 +32,26 @@ class Rows:
     def sums(self, per_row: Array) -> Floats:
         return np.asarray(np.bincount(self.groups, per_row, self.n_groups), np.float64)
 
-    @cached_property
-    def _shares(self) -> Floats:
-        """Each row's share of its group's weight."""
-        return self.weights / np.where(self._totals > 0, self._totals, 1)[self.groups]
-
-    @cached_property
-    def _totals(self) -> Floats:
-        return self.sums(self.weights)
-
     def mean(self, per_row: Array) -> Score:
-        # Divided last, so that a model that is always right scores exactly 1.
-        means = self.sums(self.weights * per_row) / np.where(self._totals > 0, self._totals, 1)
-        influence = self._shares * (per_row - means[self.groups])
-        return Score(np.where(self._totals > 0, means, np.nan), influence)
+        means, influence = np.zeros(self.n_groups), np.empty(len(per_row))
+        values, groups = np.asarray(per_row, np.float64), np.asarray(self.groups, np.int64)
+        _mean_by_group(np.ascontiguousarray(values), self.weights, groups, means, influence)
+        return Score(means, influence)
+
+
+@kernel()
+def _mean_by_group(
+    values: Floats, weights: Floats, groups: Ints, means: Floats, influence: Floats
+) -> None:
+    totals = np.zeros(len(means))
+    for row in range(len(values)):
+        means[groups[row]] += weights[row] * values[row]
+        totals[groups[row]] += weights[row]
+    for group in range(len(means)):  # divided last, so that always being right scores exactly 1
+        means[group] = means[group] / totals[group] if totals[group] > 0 else np.nan
+    for row in range(len(values)):
+        total = totals[groups[row]]
+        influence[row] = weights[row] * (values[row] - means[groups[row]]) / total if total else 0
 
 
 def classification_scores(
