@@ -195,9 +195,9 @@ def misleading(
         moving = predictions.share_of_variance()
         measure = f"{moving:.0%} of the variance in predictions is between models"
     if distance <= 0.2 and moving >= 0.2:
-        message = f"The structure holds still (Jaccard distance {distance:.2f}), yet {measure}."
+        message = f"The structure holds still (it differs by {distance:.2f}), yet {measure}."
         notes.append(note("stable_structure_unstable_predictions", message))
     elif distance >= 0.4 and moving <= 0.1:
-        message = f"The structure moves (Jaccard distance {distance:.2f}), although {measure}."
+        message = f"The structure moves (it differs by {distance:.2f}), although {measure}."
         notes.append(note("unstable_structure_stable_predictions", message))
     return notes
