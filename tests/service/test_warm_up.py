@@ -29,7 +29,9 @@ def printed(script):
 
 
 def imported_by(script):
-    return set(printed(f"{script}\nimport sys\nprint(*sys.modules)"))
+    """The script's own output is set aside, since a report may name a library."""
+    words = printed(f"{script}\nimport sys\nprint('modules:', *sys.modules)")
+    return set(words[words.index("modules:") :])
 
 
 def test_the_api_process_imports_no_numerical_library():
