@@ -7,6 +7,7 @@ import { query } from "./form.js";
 
 const START_BYTES = 2 ** 18;
 const HEADER_LINES = 50;
+const SEPARATORS = ["\t", ";", "|", ","]; // the comma last, since it may be a decimal mark
 
 function cells(line, separator) {
   const cell = new RegExp(`(?:^|[${separator}]) *(?:"((?:[^"]|"")*)"|([^${separator}]*))`, "g");
@@ -15,16 +16,17 @@ function cells(line, separator) {
   return found.map(([, quoted, bare]) => (quoted?.replaceAll('""', '"') ?? bare).trim());
 }
 
-/** The first line that is as wide as the last, which passes over titles above the header. */
+/** The first line that some separator makes as wide as the rows below, which passes over titles. */
 function delimitedNames(text) {
   const lines = text.split(/\r\n?|\n/, HEADER_LINES).filter((line) => line.trim());
-  const headers = [",", ";", "\t", "|"].map((separator) => {
-    const rows = lines.map((line) => cells(line, separator));
-    const named = (row) => row.filter(Boolean).length;
-    const width = rows.at(-2)?.length ?? 0; // the very last line may be cut off
-    return rows.find((row) => row.length >= width && named(row) * 2 > width) ?? [];
-  });
-  return headers.reduce((widest, header) => (header.length > widest.length ? header : widest));
+  for (const line of lines) {
+    for (const separator of SEPARATORS) {
+      const width = cells(lines.at(-2) ?? line, separator).length; // the last line may be cut off
+      const row = cells(line, separator);
+      if (width > 1 && row.length >= width && row.filter(Boolean).length * 2 > width) return row;
+    }
+  }
+  return [];
 }
 
 /** The list under "columns", or else the keys, whether of records or of whole columns. */
@@ -36,7 +38,7 @@ function jsonNames(text) {
   return strings.filter(([, , colon]) => colon).map(([, key]) => JSON.parse(key));
 }
 
-export async function namesIn(file, encoding) {
+async function namesIn(file, encoding) {
   try {
     const start = await file.slice(0, START_BYTES).arrayBuffer();
     const text = new TextDecoder(encoding, { fatal: true }).decode(start, { stream: true });
