@@ -54,7 +54,7 @@ app(["complexity", {str(path)!r}], standalone_mode=False)
     assert imported_by(script) & {*NUMERICAL, "fastapi", "sqlalchemy"} == {"numba", "numpy"}
 
 
-def test_the_fork_server_loads_nothing_for_refits_or_reasons():
+def test_the_fork_server_loads_nothing_for_refits():
     script = f"""{COMPILED}
 from treeaudit_service.execution.warm_up import load_common_kernels
 load_common_kernels()
@@ -64,7 +64,8 @@ print(*compiled())
 """
     kernels = printed(script)
     assert "treeaudit_core.metrics.complexity._measure" in kernels
-    assert [name for name in kernels if ".growing." in name or ".contributions." in name] == []
+    assert "treeaudit_core.explain.contributions.treeshap._integrate" in kernels  # for stability
+    assert [name for name in kernels if ".growing." in name] == []
 
 
 @pytest.mark.system
