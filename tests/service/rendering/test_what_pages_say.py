@@ -63,6 +63,13 @@ def test_a_note_names_a_field_by_its_label_and_an_input_by_its_name(format):
     assert "“Stability” is not given, because no training was sent." in said
 
 
+def test_why_a_figure_does_not_apply_is_said_only_if_a_policy_asks_for_it():
+    forest = RandomForestClassifier(2, max_depth=1).fit(TABLE, LABELS)
+    policy = {"checks": [{"metric": "structure.thin_rules", "max": 0}]}
+    assert "no one rule decides" in words("audit", core.audit(forest, policy=policy), "html")
+    assert "no one rule decides" not in words("audit", core.audit(forest), "html")
+
+
 @in_both_formats
 def test_a_booster_is_set_against_a_tree_by_its_total_of_rules(format):
     booster = GradientBoostingClassifier(n_estimators=10, max_depth=1).fit(TABLE, LABELS)

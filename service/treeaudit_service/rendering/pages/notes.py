@@ -31,8 +31,9 @@ _NULL = re.compile(r"\b(is|are) null\b")
 
 def with_notes(document: Document, report: Field, options: Collection[str]) -> Document:
     warnings, others = list[Block](), list[str]()
+    hidden = () if _lacks_a_checked_figure(report) else _NOT_APPLICABLE
     for note in report["notes"].value:
-        if note["code"] not in _NOT_APPLICABLE:
+        if note["code"] not in hidden:
             message = _plain(note["message"], report.shape, options)
             if note["code"] in document.warnings:
                 warnings.append(Paragraph(message, "warn"))
@@ -42,6 +43,12 @@ def with_notes(document: Document, report: Field, options: Collection[str]) -> D
     return replace(
         document, opening=[*warnings, *document.opening], parts=[*document.parts, *closing]
     )
+
+
+def _lacks_a_checked_figure(report: Field) -> bool:
+    """The check's message then points to the notes for the reason."""
+    checks = (report.value.get("verdict") or {}).get("checks", ())
+    return any(check.get("value", 0) is None and not check.get("needs") for check in checks)
 
 
 def _plain(message: str, shape: Shape, options: Collection[str]) -> str:
