@@ -1,5 +1,6 @@
 """The search, against refits by hand and the files that it hands back."""
 
+import re
 import subprocess
 import sys
 
@@ -200,6 +201,17 @@ def test_decisions_are_made_at_the_threshold():
     report, file = searched(model, X.join(y), threshold=0.1, positive="late")
     late = opened(file()).predict_proba(X)[:, 0] >= 0.1
     assert report["candidates"][report["recommended"]]["decisions"][0]["rows"] == late.sum() > 0
+
+
+def test_a_changed_rate_comes_with_the_cut_off_that_is_nearest_to_the_old_one():
+    X, y = loans(size=800, shift=1.8)
+    model = behind_steps(tree()).fit(X, y)
+    report, file = searched(model, X.join(y), n_refits=8)
+    step = report["findings"][codes(report).index("decision_rate_changes")]["next_step"]
+    cut, rows = map(float, re.search(r"'late' .* of ([\d.]+), which gives (\d+)", step).groups())
+    late, old = opened(file()).predict_proba(X)[:, 0], (model.predict(X) == "late").sum()
+    assert (late >= cut).sum() == rows
+    assert abs(rows - old) == min(abs((late >= other).sum() - old) for other in set(late))
 
 
 def test_no_candidate_is_larger_than_max_rules():

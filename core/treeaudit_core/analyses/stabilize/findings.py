@@ -12,6 +12,8 @@ from ...reports.stabilize import Candidate, Point, StabilizeReport
 from ..audit.findings.wording import caution_if, count, finding, number, percent
 from ..audit.study import Study
 from . import StabilizeOptions
+from .measures import cut_off_for
+from .search import Search
 
 _SCORES = {"roc_auc": "ROC AUC", "r2": "R²"}
 _NOTABLE_CHANGE = 1.5  # as a factor, in the rows that get a decision
@@ -20,8 +22,9 @@ _FEWER_REASONS = 0.05
 
 
 def findings(
-    report: StabilizeReport, study: Study, options: StabilizeOptions, policy: Policy | None
+    report: StabilizeReport, search: Search, options: StabilizeOptions, policy: Policy | None
 ) -> list[Finding]:
+    study = search.submitted.study
     chosen, breaches = report["recommended"], list(_forbidden(study, policy))
     if chosen is None:
         may_stay = all(one["level"] != "problem" for one in breaches)
@@ -31,7 +34,7 @@ def findings(
         found = [
             _recommend(report, new, options),
             *_holdout(report, options),
-            *_decisions(report, new),
+            *_decisions(report, new, search.candidates[chosen].study),
             *_probabilities(report, new),
             *_reasons(report, new),
         ]
@@ -170,7 +173,7 @@ def _holdout(report: StabilizeReport, options: StabilizeOptions) -> Iterator[Fin
     )
 
 
-def _decisions(report: StabilizeReport, new: Candidate) -> Iterator[Finding]:
+def _decisions(report: StabilizeReport, new: Candidate, study: Study) -> Iterator[Finding]:
     pairs = zip(report["submitted"]["decisions"] or (), new["decisions"] or (), strict=True)
     moved = [
         (place, old, own)
@@ -183,14 +186,22 @@ def _decisions(report: StabilizeReport, new: Candidate) -> Iterator[Finding]:
             f"{old['rows']:,}"
             for _, old, own in moved[:3]
         ]
-        place, _, own = moved[0]
+        place, old, own = min(moved, key=lambda entry: entry[1]["rows"])
+        step = "Check that the new rate suits you."
+        if len(new["decisions"] or ()) == 2:
+            cut, rows = cut_off_for(study, place, old["rows"])
+            if rows != own["rows"]:
+                step += (
+                    f" For nearer the old one, decide {quote(own['label'])} from a probability of "
+                    f"{cut}, which gives {count(rows, 'row')}."
+                )
         yield finding(
             "caution",
             "decision_rate_changes",
             f"It decides {'; and '.join(said)}.",
             (f"candidates.{report['recommended']}.decisions.{place}.rows", own["rows"]),
             why="It may rank rows as well, and yet put more or fewer of them past the cut-off.",
-            next_step="Check that the new rate suits you.",
+            next_step=step,
         )
 
 

@@ -128,6 +128,20 @@ def decided(study: Study, cases: Cases) -> Ints:
     return np.bincount(batch.labels[0][batch.valid[0]], minlength=len(study.model.classes[0]))
 
 
+def cut_off_for(study: Study, position: int, n_rows: int) -> tuple[float, int]:
+    """The threshold that gives one of two classes to most nearly so many rows, and how many."""
+    assert study.compared_on is not None
+    batch, _ = study.alone(study.compared_on)
+    assert batch.probabilities is not None
+    second = batch.probabilities[0, batch.valid[0], 0]
+    values, sizes = np.unique(second if position else 1 - second, return_counts=True)
+    reached = sizes[::-1].cumsum()[::-1]
+    place = int(np.abs(reached - n_rows).argmin())
+    low, high = float(values[place - 1]) if place else 0.0, float(values[place])
+    middles = (round((low + high) / 2, digits) for digits in range(2, 17))
+    return next((cut for cut in middles if low < cut < high), high), int(reached[place])
+
+
 def decision_counts(study: Study) -> list[DecisionCount] | None:
     if not study.model.classes or study.compared_on is None:
         return None

@@ -60,7 +60,7 @@ def stabilize_report(
         notes += _describe_recommended(report, search, sources, budget)
     notes += _own_notes(report, study, policy)
     report["notes"] = list({(n["code"], n["message"]): n for n in notes}.values())
-    report["findings"] = findings(report, study, options, policy)
+    report["findings"] = findings(report, search, options, policy)
     attachments: dict[str, Callable[[], bytes]] = {
         str(index): partial(_file, search.estimator, index) for index in range(len(search.plans))
     }
