@@ -75,7 +75,8 @@ def steadier(model, X, y):
 
 
 def judged(pair, X, y):
-    """The movement between two models, then their mean rules, score and Brier score."""
+    """The movement between two models, then means: rules, score, Brier score, rarest decision."""
+    rate = np.nan
     rules = np.mean([model[-1].get_n_leaves() for model in pair])
     if not is_classifier(pair[0]):
         outputs = [model.predict(X) for model in pair]
@@ -83,12 +84,13 @@ def judged(pair, X, y):
     else:
         outputs = [model.predict_proba(X) for model in pair]
         outputs = [own[:, 1] if own.shape[1] == 2 else own for own in outputs]
-        label = pair[0].classes_[1]
+        label, rarest = pair[0].classes_[1], y.value_counts().idxmin()
+        rate = np.mean([model.predict(X) == rarest for model in pair])
         scores = [
             (roc_auc_score(y, own, multi_class="ovr"), brier_score_loss(y, own, pos_label=label))
             for own in outputs
         ]
-    return np.abs(outputs[0] - outputs[1]).mean(), rules, *np.mean(scores, axis=0)
+    return np.abs(outputs[0] - outputs[1]).mean(), rules, *np.mean(scores, axis=0), rate
 
 
 def one_split(X, y, seed):
@@ -105,8 +107,8 @@ def gains(splits):
     rows, summary = [], []
     for entry in TABLES:
         X, y = load(*entry)
-        figures, kept = zip(*(one_split(X, y, seed) for seed in range(splits)), strict=True)
-        old, new = np.mean(figures, axis=0)
+        results, kept = zip(*(one_split(X, y, seed) for seed in range(splits)), strict=True)
+        old, new = np.mean(results, axis=0)
         is_regression = np.isnan(old[3])
         summary.append([*(new[:2] / old[:2]), np.nan if is_regression else new[2] - old[2]])
         rows.append(
@@ -117,13 +119,15 @@ def gains(splits):
                 f"{old[1]:.0f} → {new[1]:.0f} ({new[1] / old[1]:.2f})",
                 f"{'R² ' * int(is_regression)}{old[2]:.3f} → {new[2]:.3f} ({new[2] - old[2]:+.3f})",
                 "" if is_regression else f"{old[3]:.3f} → {new[3]:.3f}",
+                "" if is_regression else f"{old[4]:.1%} → {new[4]:.1%}",
                 f"{sum(kept)} of {2 * splits}",
             ]
         )
     moved, rules, score = np.nanmedian(summary, axis=0)
-    rows.append(["**Median**", "", f"{moved:.2f}", f"{rules:.2f}", f"{score:+.3f}", "", ""])
-    rows.append(["Target", "", "at most 0.6", "at most 0.5", "no loss", "", ""])
-    print_table(["Table", "Rows", "Movement", "Rules", "ROC AUC", "Brier score", "Kept"], rows)
+    rows.append(["**Median**", "", f"{moved:.2f}", f"{rules:.2f}", f"{score:+.3f}", "", "", ""])
+    rows.append(["Target", "", "at most 0.6", "at most 0.5", "no loss", "", "", ""])
+    figures = ["Movement", "Rules", "ROC AUC", "Brier score", "Rarest class decided"]
+    print_table(["Table", "Rows", *figures, "Kept"], rows)
 
 
 def race(port, entry, runs):
