@@ -47,7 +47,6 @@ test-system: $(VENV)/.dev .venv-mlflow/.installed
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.peers
-	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.reasons
 	$(BIN)/python -m benchmarks.refits
 	$(BIN)/python -m benchmarks.stabilize

@@ -97,6 +97,12 @@ def test_every_figure_equals_a_plain_loop(estimator, y):
         assert column["rank_upper"] == sorted(worst[1:, j])[-2]
 
 
+def test_threads_that_take_whole_models_change_no_figure(monkeypatch):
+    monkeypatch.setattr(f"{reason_stability.__module__}._STEPS_OF_SMALL_MODELS", range(10**9))
+    estimators = fits(TREE, X, THREE, 20)
+    assert measured(estimators, X, workers=3) == measured(estimators, X)
+
+
 def test_a_refit_that_lacks_a_class_has_no_reason_for_it():
     estimators = fits(TREE, X, THREE, 2)
     estimators[1] = clone(TREE).fit(X[THREE > 0], THREE[THREE > 0])
