@@ -170,6 +170,12 @@ def test_only_an_option_that_is_sent_overrides_its_tag(hooked, add):
     assert (options["max_depth"], options["features"]) == (3, "source")
 
 
+def test_a_tag_like_no_setting_is_left_alone(hooked, add):
+    version = add(ticket="RISK-7")
+    assert audit(hooked, version).status_code == 200
+    assert (version.own_tags()["status"], version.own_tags()["ticket"]) == ("audited", "RISK-7")
+
+
 @pytest.mark.parametrize(
     ("tags", "code", "advice"),
     [

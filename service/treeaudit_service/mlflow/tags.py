@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from urllib.parse import urlencode
 
 from treeaudit_core import InputError
 from treeaudit_core.analyses.analysis import checked
 from treeaudit_core.analyses.audit import AuditOptions
-from treeaudit_core.errors import nearest, quote
+from treeaudit_core.errors import quote
 from treeaudit_core.reports.complexity import Complexity, Totals
 
 from .client import LONGEST_TAG, ModelVersion
@@ -36,8 +37,15 @@ def is_result(key: str) -> bool:
 
 
 def is_request(key: str) -> bool:
-    """True also of a misspelt tag, which must be refused and not overlooked."""
-    return key.startswith(PREFIX) and not is_result(key)
+    """True also of a misspelt tag, which must be refused. One like no setting is left alone."""
+    name = key.removeprefix(PREFIX)
+    return name != key and not is_result(key) and _meant(name) is not None
+
+
+def _meant(name: str) -> str | None:
+    spellings = _TAG_OF | {key.removesuffix("_column"): tag for key, tag in _TAG_OF.items()}
+    matches = get_close_matches(name.casefold(), spellings, n=1, cutoff=0.75)
+    return spellings[matches[0]] if matches else None
 
 
 def requested(version: ModelVersion) -> dict[str, str]:
@@ -63,11 +71,10 @@ def has_own_result(version: ModelVersion) -> bool:
 def options_of(version: ModelVersion, overrides: Mapping[str, object]) -> AuditOptions:
     given = requested(version)
     if (name := min(given.keys() - _SETTINGS, default=None)) is not None:
-        match = nearest(name, _TAG_OF)
-        hint = f"Did you mean `{PREFIX}{_TAG_OF[match]}`? " if match else ""
+        hint = f"Did you mean `{PREFIX}{_meant(name)}`? "
         raise InputError(
             "invalid_tag",
-            f"The tag {quote(PREFIX + name)} is unknown. {hint}Delete it. After `{PREFIX}` can "
+            f"The tag {quote(PREFIX + name)} is unknown. {hint}If not, delete it. After `{PREFIX}` can "
             f"come {', '.join(_SETTINGS)}.",
         )
     try:
