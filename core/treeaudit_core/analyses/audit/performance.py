@@ -28,7 +28,8 @@ def performance(study: Study) -> tuple[Performance | None, list[Note]]:
     if holdout:
         own = on_holdout(study, study.scorer(holdout))
         holdout_constant = _constant(study, learnt_from, holdout, own[1])
-        notes += study.alone(holdout)[1]
+        if not study.refits and study.champion is None:  # or else those sections say it
+            notes += study.alone(holdout)[1]
 
     def report(cases: Cases | None, result: _Result | None) -> Scores | None:
         return study.scorer(cases).report(*result)[0] if cases and result else None
