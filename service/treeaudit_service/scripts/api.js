@@ -18,8 +18,11 @@ export class Problem extends Error {
   }
 }
 
-async function problemOf({ response, status, statusText }) {
+async function problemOf(request) {
+  const { response, status, statusText } = request;
   const details = await response.text().then(JSON.parse).catch(() => null);
+  const id = request.getResponseHeader("X-Request-ID");
+  if (details?.code === "internal_error") details.detail += ` It is ${id}.`;
   const detail = `The service answered ${status} ${statusText}`.trim() + "."; // a proxy's own page
   return new Problem({ detail, ...details, status, field: status === 401 ? "key" : undefined });
 }

@@ -9,11 +9,13 @@ const FLUSH = "body { max-width: none; padding: 0; }";
 
 export function showReport(html) {
   const page = new DOMParser().parseFromString(html, "text/html");
+  $("#report").hidden = false;
   document.title = page.title; // which also names a printed PDF
   root.replaceChildren(...page.head.querySelectorAll("style"), element("style", {}, FLUSH), page.body);
 }
 
 export function clearReport() {
+  $("#report").hidden = true;
   document.title = ownTitle;
   root.replaceChildren();
 }
