@@ -13,15 +13,23 @@ pytestmark = pytest.mark.system
 
 MODEL = saved(loan_pipeline()).data
 # Each visible element that has text of its own: the text, its colour and the colour behind it.
-COLOURS = """() => [...document.querySelectorAll("body *")]
-  .filter((one) => one.checkVisibility() && [...one.childNodes].some((node) => node.data?.trim()))
-  .map((one) => {
-    const behind = (box) => {
-      const colour = getComputedStyle(box).backgroundColor;
-      return colour === "rgba(0, 0, 0, 0)" ? behind(box.parentElement) : colour;
-    };
-    return [one.textContent, getComputedStyle(one).color, behind(one)];
-  })"""
+# Colours are painted on a canvas, which blends them and gives red, green and blue in any notation.
+COLOURS = """() => {
+  const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  const paint = (colour) => {
+    canvas.fillStyle = colour;
+    canvas.fillRect(0, 0, 1, 1);
+    return [...canvas.getImageData(0, 0, 1, 1).data.slice(0, 3)];
+  };
+  const behind = (box) => {
+    if (box.parentElement) behind(box.parentElement);
+    return paint(getComputedStyle(box).backgroundColor);
+  };
+  const hasText = (one) => [...one.childNodes].some((node) => node.data?.trim());
+  return [...document.querySelectorAll("body *")]
+    .filter((one) => one.checkVisibility() && hasText(one))
+    .map((one) => [one.textContent, paint(getComputedStyle(one).color), behind(one)]);
+}"""
 
 
 @pytest.fixture
@@ -41,8 +49,8 @@ def page(service):
 
 
 def luminance(colour):
-    """As WCAG 2 defines it, from "rgb(27, 36, 48)"."""
-    shares = [int(channel) / 255 for channel in re.findall(r"\d+", colour)]
+    """As WCAG 2 defines it."""
+    shares = [channel / 255 for channel in colour]
     red, green, blue = (s / 12.92 if s <= 0.04045 else ((s + 0.055) / 1.055) ** 2.4 for s in shares)
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue
 

@@ -22,4 +22,5 @@ def test_the_wheel_serves_outside_the_checkout_with_only_its_own_dependencies(
         job = service.submit("audit", models=saved(loan_pipeline()), training=loans_csv())
         assert service.finished(job)["status"] == "succeeded"
         assert "The tree" in service.http.get(f"{job}/result?format=html").text
-        assert service.http.get("/").is_success
+        for path in ("/", "/page/scripts/main.js", "/page/examples/audit"):
+            assert service.http.get(path).is_success, path
