@@ -7,11 +7,13 @@ runs all three in turn, so that a slow moment of the machine slows them alike.
 """
 
 import compileall
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from benchmarks.client import print_table, timed
@@ -27,8 +29,13 @@ def seconds_of(*command):
 
 
 def megabytes(service):
-    """Shared pages count once among the service's processes."""
-    return sum(process.memory_full_info().pss for process in service.family()) / 1e6
+    """Shared pages count once, and in full: PSS would charge other programs for a part of them."""
+    own, by_library = 0, Counter()
+    for process in service.family():
+        rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
+        own += 1024 * int(re.search(r"Pss_Anon: +(\d+)", rollup)[1])
+        by_library |= Counter({one.path: one.rss - one.anonymous for one in process.memory_maps()})
+    return (own + by_library.total()) / 1e6
 
 
 def serve(folder):
