@@ -74,8 +74,8 @@ def options_of(version: ModelVersion, overrides: Mapping[str, object]) -> AuditO
         hint = f"Did you mean `{PREFIX}{_meant(name)}`? "
         raise InputError(
             "invalid_tag",
-            f"The tag {quote(PREFIX + name)} is unknown. {hint}If not, delete it. After `{PREFIX}` can "
-            f"come {', '.join(_SETTINGS)}.",
+            f"The tag {quote(PREFIX + name)} is unknown. {hint}If not, delete it. "
+            f"After `{PREFIX}` can come {', '.join(_SETTINGS)}.",
         )
     try:
         return checked(AuditOptions, {**given, **overrides})
