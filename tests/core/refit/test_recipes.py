@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from treeaudit_core.reading.state import Live
@@ -93,6 +94,18 @@ def test_the_teacher_is_a_newton_booster_on_the_drawn_rows(classifies):
     link = (lambda margin: 1 / (1 + np.exp(-margin))) if classifies else None
     expected = plain_booster(X[rows], y[rows], 8, 0.3, link)
     assert (taught[:, 1] if classifies else taught) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_fully_stretched_teacher_is_a_logistic_regression_on_its_own_margin():
+    X, y = table(6)
+    sample = bin_sample(sort_columns(X.to_numpy().T), np.arange(4), np.ones(len(y), int), None)
+    plain, stretched = (
+        teach(TEACHER.model_copy(update={"stretch": share}), sample, np.eye(2)[y]).targets[:, 1]
+        for share in (0.0, 1.0)
+    )
+    margin = np.log(plain / (1 - plain))[:, None]
+    expected = LogisticRegression(C=1e9).fit(margin, y).predict_proba(margin)[:, 1]
+    assert stretched == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_taught_tree_counts_real_rows_and_ignores_their_order():

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ...refit.recipes import MOST_LEAVES, Recipe, Teacher
 
-_SMALL = Teacher(rounds=40, depth=2, learning_rate=0.1, column_share=0.4)
-_LARGE = Teacher(rounds=40, depth=3, learning_rate=0.2, column_share=0.6)
+_SMALL = Teacher(rounds=40, depth=2, learning_rate=0.1, column_share=0.4, stretch=0.5)
+_LARGE = Teacher(rounds=40, depth=3, learning_rate=0.2, column_share=0.6, stretch=0.5)
 _READABLE = 64  # the most leaves, unless `max_rules` asks for more
 _FEW_COLUMNS = 4
 # A smaller tree is often steady on one table by luck, and then ranks new rows worse than promised.

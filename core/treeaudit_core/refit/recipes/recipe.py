@@ -27,6 +27,9 @@ class Teacher(_Checked):
     depth: int = Field(ge=1, le=5)
     learning_rate: float = Field(gt=0, le=1)
     column_share: float = Field(gt=0, le=1)
+    stretch: float = Field(
+        default=0.0, ge=0, le=1
+    )  # for two classes: the share of its caution undone
 
 
 class Recipe(_Checked):

@@ -71,6 +71,9 @@ def teach(teacher: Teacher, sample: Binned, targets: Floats) -> Lesson:
     gains, fitted = np.zeros(width), np.empty_like(margins)
     wanted, rate = np.ascontiguousarray(wanted), teacher.learning_rate
     _boost(sample, wanted, task, offered, teacher.depth, rate, margins, fitted, gains)
+    if teacher.stretch and task == _TWO_CLASSES:
+        margins += teacher.stretch * (_refitted_line(margins, wanted, weights) - margins)
+        _predict(margins, task, fitted)
     fitted = np.rint(fitted / _GRAIN) * _GRAIN
     taught = targets.copy()
     if task == _NUMBER:
@@ -79,6 +82,24 @@ def teach(teacher: Teacher, sample: Binned, targets: Floats) -> Lesson:
         taught[sample.rows, -len(fitted) :] = fitted.T
         taught[:, 0] = (1 - taught[:, 1:].sum(axis=1)).clip(0)
     return Lesson(taught, gains)
+
+
+def _refitted_line(margins: Floats, wanted: Floats, weights: Floats) -> Floats:
+    """The margins under the intercept and slope that fit best, by a few of Newton's steps.
+
+    A few rounds leave a booster too near the average, so it would seldom pass a cut-off.
+    """
+    terms, line = np.vstack([np.ones_like(margins), margins]), np.array([0.0, 1.0])
+    fitted = np.empty_like(margins)
+    for _ in range(4):
+        _predict(line[0] + line[1] * margins, _TWO_CLASSES, fitted)
+        curvature = weights * fitted[0] * (1 - fitted[0])
+        hessian = np.einsum("ir,jr->ij", terms * curvature, terms) + _PENALTY * np.eye(2)
+        gradient = (terms * (weights * (wanted - fitted))).sum(axis=1)
+        step = np.linalg.solve(hessian, gradient)
+        line += step / max(np.abs(step).max(), 1)  # a long step could overshoot
+    intercept, slope = line.round(4)  # so that the order of the rows leaves no trace
+    return np.asarray(intercept + slope * margins)
 
 
 @kernel()
