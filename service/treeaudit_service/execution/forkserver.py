@@ -23,9 +23,6 @@ _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "MIMALLOC_ARENA_RESERVE": "64MiB",
 }
-# Fresh memory then comes in huge pages. A first large request would otherwise spend much of its
-# time on page faults. Other C libraries, and glibc before 2.35, ignore this.
-_UNLESS_SET = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -45,7 +42,7 @@ class ForkServer:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.preload", str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
-                env=_UNLESS_SET | os.environ | _ENVIRONMENT,
+                env=os.environ | _ENVIRONMENT,
                 pass_fds=[theirs.fileno()],
                 process_group=0,
             )
