@@ -2,10 +2,26 @@
 
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
 
 from .forkserver import exit_on_hang_up, serve_forks
 from .tuning import tune_process, tune_start
+
+
+@contextmanager
+def _without_blas() -> Iterator[None]:
+    """numba loads SciPy's linear algebra only to see if it is there, and no kernel uses it.
+
+    A module that is None cannot be imported. Refits can import it afterwards as usual.
+    """
+    name = "scipy.linalg.cython_blas"
+    sys.modules[name] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules[name]
 
 
 def main(service: Connection) -> None:
@@ -21,7 +37,8 @@ def main(service: Connection) -> None:
 
     configure_logging()
     try:
-        load_common_kernels()
+        with _without_blas():
+            load_common_kernels()
     except Exception:  # it only saves time, and requests that avoid the fault can still be served
         log.exception("fault in the warm-up")
     tune_process()

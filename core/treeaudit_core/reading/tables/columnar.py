@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet
 
 from ...errors import InputError, quote
 from ...limits import Budget
@@ -24,6 +23,8 @@ def _unreadable(error: Exception) -> InputError:
 
 
 def read_parquet(data: memoryview, budget: Budget) -> Sheet:
+    import pyarrow.parquet  # it brings the libraries of every cloud store into memory
+
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
         header, metadata = file.schema_arrow.names, file.metadata
