@@ -34,14 +34,14 @@ def imported_by(script):
     return set(words[words.index("modules:") :])
 
 
-def test_the_api_process_imports_no_numerical_library():
+def test_the_api_process_imports_no_numerical_library_or_http_client():
     script = """
 import treeaudit_service.cli
 from treeaudit_service.app import create_app
 from treeaudit_service.settings import Settings
 create_app(Settings()).openapi()
 """
-    assert imported_by(script) & NUMERICAL == set()
+    assert imported_by(script) & {*NUMERICAL, "httpx"} == set()
 
 
 def test_the_complexity_command_imports_nothing_for_tables_refits_or_http(tmp_path):

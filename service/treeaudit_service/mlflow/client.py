@@ -8,15 +8,17 @@ import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import httpx
 import orjson
 
 from ..execution.spool import Spool
 from ..problems import Problem
 from ..settings import Settings
 from .registered import RegisteredVersion
+
+if TYPE_CHECKING:  # slow to import and large, and many services have no registry
+    import httpx
 
 API = "api/2.0/mlflow"
 LONGEST_TAG = 5000  # what older servers take
@@ -58,6 +60,8 @@ class Mlflow:
     """One workspace of the registry. Without a name, it is the server's default or only one."""
 
     def __init__(self, settings: Settings, workspace: str | None = None) -> None:
+        import httpx
+
         token, password = settings.mlflow_token, settings.mlflow_password
         basic = (settings.mlflow_username or "", password.get_secret_value()) if password else None
         headers = {"Authorization": f"Bearer {token.get_secret_value()}"} if token else {}
@@ -78,7 +82,9 @@ class Mlflow:
         self._http.close()
 
     @contextmanager
-    def _request(self, method: str, route: str, **arguments: Any) -> Iterator[httpx.Response]:
+    def _request(self, method: str, route: str, **arguments: Any) -> Iterator["httpx.Response"]:
+        import httpx
+
         try:
             with self._http.stream(method, route, **arguments) as response:
                 if response.status_code != 200:
@@ -154,7 +160,7 @@ class Mlflow:
         self.json("DELETE", f"{API}/model-versions/delete-tag", json=tag)
 
 
-def _refusal(response: httpx.Response, route: str) -> Problem:
+def _refusal(response: "httpx.Response", route: str) -> Problem:
     status = response.status_code
     if status == 404 or (status == 400 and route.endswith("/alias")):  # a missing alias is a 400
         detail = "MLflow has no such workspace, model, version, alias or file. Check the names."
