@@ -6,6 +6,7 @@ from pathlib import Path
 
 # Room to merge a full log into the file, and then to log the erasure of one chunk.
 _BYTES = 2**24
+_PIECE_BYTES = 2**18  # the process would keep the memory of one large write
 
 
 class Reserve:
@@ -24,7 +25,9 @@ class Reserve:
         """Raises OSError if the disk has no room for all of it."""
         if self._path and (missing := self._missing_bytes()) > 0:
             with self._path.open("ab") as file:
-                file.write(os.urandom(missing))  # a file system may compress zeros away
+                for left in range(missing, 0, -_PIECE_BYTES):
+                    # Random, since a file system may compress zeros away.
+                    file.write(os.urandom(min(left, _PIECE_BYTES)))
 
     def release(self) -> None:
         if self._path:
