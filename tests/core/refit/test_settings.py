@@ -129,9 +129,10 @@ def test_xgboost_is_refitted_though_a_class_has_one_row():
     "build",
     [
         lambda: stopped(xgb(n_estimators=150, early_stopping_rounds=3), verbose=False),
-        lambda: stopped(xgb(n_estimators=150, callbacks=[EarlyStopping(3)]), verbose=False),
+        lambda: stopped(xgb(n_estimators=150, callbacks=[EarlyStopping(rounds=3)]), verbose=False),
         lambda: stopped(
-            xgb(n_estimators=150, callbacks=[EarlyStopping(3, save_best=True)]), verbose=False
+            xgb(n_estimators=150, callbacks=[EarlyStopping(rounds=3, save_best=True)]),
+            verbose=False,
         ),
         lambda: stopped(
             lgbm(n_estimators=150), callbacks=[lightgbm.early_stopping(3, False, False)]

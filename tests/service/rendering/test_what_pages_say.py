@@ -198,7 +198,7 @@ def test_a_page_goes_past_row_200_and_says_how_to_go_further():
 def test_the_page_of_a_search_marks_both_models_and_holds_the_recommended_file():
     entry = CATALOG["stabilize"]
     inputs = {"model": saved(tree(None), "credit.skops"), "training": TABLE.assign(y=LABELS)}
-    outcome = entry.run(inputs, {"n_refits": 8}, Resources())
+    outcome = entry.run(inputs, {"n_refits": 40}, Resources())
     content = b"".join(entry.render(outcome, "html"))
     assert re.search(rb'class="label"[^>]*>Your model<', content)
     assert re.search(rb'class="label"[^>]*>Recommended<', content)
