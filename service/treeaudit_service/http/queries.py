@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from pydantic import Field, create_model
+from pydantic import ConfigDict, Field, create_model
 
 from treeaudit_core.options import Count, Declaration
 
@@ -11,7 +11,8 @@ from ..catalog import AnyEntry, Format
 
 
 class NoOptions(Declaration):
-    pass
+    # Built with the routes. If that waited for a request, FastAPI's use of it would log a warning.
+    model_config = ConfigDict(defer_build=False)
 
 
 class FormatOption(Declaration):

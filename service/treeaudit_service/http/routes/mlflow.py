@@ -25,7 +25,7 @@ from ...mlflow.results import write_stop
 from ...mlflow.tags import is_request
 from ...problems import Problem
 from ..access import Owner
-from ..queries import EnforceOption, FormatOption
+from ..queries import EnforceOption, FormatOption, NoOptions
 from ..responses import choose_format
 from ..runtime import runtime_of
 from ..schema import job_headers, problems, report_responses
@@ -39,7 +39,7 @@ _FRESH_SECONDS = 300  # MLflow's retries repeat the timestamp, and can take two 
 _LARGEST_EVENT = 2**20
 
 
-class RegistryOptions(StructureOptions, FormatOption, EnforceOption):
+class RegistryOptions(StructureOptions, FormatOption, EnforceOption, NoOptions):
     name: Name
     version: Version | None = None
     alias: Name | None = None
