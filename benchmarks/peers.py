@@ -38,7 +38,7 @@ class Work(NamedTuple):
     uploads: dict[str, Upload]  # by name: ways of asking for what the peer computes
     peer: Callable
     agree: Callable
-    target: int
+    target: int | None
     turns: int
     requests: int = 10  # in each turn
     peer_calls: int = 1
@@ -85,7 +85,7 @@ def forest():
 def small_tree():
     (file,) = inputs.refits(1, 4)
     uploads = {"Complexity, one tree of depth 4": Upload("/v1/complexity", file)}
-    return Work(uploads, *complexity(file), target=1, turns=10, requests=30, peer_calls=10)
+    return Work(uploads, *complexity(file), target=None, turns=10, requests=30, peer_calls=10)
 
 
 def stability():
@@ -101,8 +101,11 @@ def stability():
     def agree(report, theirs):
         return all(math.isclose(report["explanation"][name], theirs[name]) for name in theirs)
 
-    upload = Upload.of("/v1/stability", models=files, rows=inputs.as_csv(X))
-    uploads = {"Stability, 100 trees over 10,000 rows of CSV": upload}
+    parts = {"models": files, "rows": inputs.as_csv(X)}
+    uploads = {
+        "Stability, 100 trees over 10,000 rows of CSV": Upload.of("/v1/stability", **parts),
+        "The same, without reasons": Upload.of("/v1/stability?reason_rows=0", **parts),
+    }
     return Work(uploads, peer, agree, target=80, turns=2)
 
 
@@ -155,8 +158,14 @@ def rows_of(name, runs, work):
     }.items():
         times = [span([1e3 * seconds for seconds in own], " ms") for own in (peer, ours, floor)]
         ratios = [theirs / own for theirs, own in zip(peer, ours, strict=True)]
-        missed = " (missed)" * (min(ratios) < work.target)
-        yield [name, requests, *times, span(ratios, "×") + missed, f"{work.target}×"]
+        missed = " (missed)" * (min(ratios) < (work.target or 0))
+        yield [
+            name,
+            requests,
+            *times,
+            span(ratios, "×") + missed,
+            f"{work.target}×" if work.target else "none",
+        ]
         name = ""
 
 

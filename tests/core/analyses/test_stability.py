@@ -235,3 +235,13 @@ def test_models_are_compared_at_the_threshold_and_rows_are_named():
     positive = np.mean([model.predict_proba(ROWS)[:, 1] >= 0.9 for model in models], axis=0)
     assert found["instability_mean"] == pytest.approx(np.minimum(positive, 1 - positive).mean())
     assert {row["id"] == f"r{row['row']}" for row in found["least_stable_rows"]} == {True}
+
+
+@pytest.mark.parametrize("size", [0, 1, 200])
+def test_the_caller_sets_the_sample_for_reasons_and_nothing_else_changes(size):
+    models = [small_tree(seed) for seed in range(3)]
+    usual, report = stability(models, ROWS), stability(models, ROWS, reason_rows=size)
+    assert report["prediction"] == usual["prediction"]
+    drawn = report["reasons"]["sample"]["rows"] if report["reasons"] else 0
+    assert (drawn > 0) == (size > 0)
+    assert drawn <= size + 4 < usual["reasons"]["sample"]["rows"]

@@ -1,8 +1,11 @@
 """The stability analysis, for models that the caller has already fitted."""
 
+from typing import Annotated
+
 from pydantic import Field
 
 from ...options import (
+    Count,
     Inputs,
     Limited,
     ModelsInput,
@@ -23,7 +26,8 @@ class StabilityInputs(Inputs):
 
 
 class StabilityOptions(RowOptions, StructureOptions):
-    pass
+    reason_rows: Annotated[Count, Field(le=10_000)] = 500
+    """About how many rows the reasons are compared on. 0 leaves them out, which is quicker."""
 
 
 def _run(

@@ -19,6 +19,7 @@ from ...predict.ensemble_predictions import EnsemblePredictions
 from ...reading.batches import Batch, Loaded, open_batch, spelled_alike
 from ...reading.tables import Role, Table, layout_of, read_table
 from ...reports.common import Note, note
+from ...reports.reasons import ReasonStability
 from ...reports.stability import FeatureStability, PredictionStability, StabilityReport
 from ...threads import run_in_thread
 from ..common import (
@@ -30,8 +31,6 @@ from ..common import (
 from ..deciding import deciding
 from ..reason_stability import reason_stability
 from . import StabilityInputs, StabilityOptions
-
-_REASON_ROWS = 500  # half an audit's sample: here no refits dwarf the time that reasons take
 
 
 def stability_report(
@@ -54,9 +53,7 @@ def stability_report(
         message = "Path and prediction measures are null, because no `rows` were sent."
         notes.append(note("no_rows", message))
     else:
-        reasons, more = reason_stability(
-            compared[0], compared[1:], table, workers=resources.workers, most_rows=_REASON_ROWS
-        )
+        reasons, more = _reasons(compared, table, options.reason_rows, resources.workers)
         ensemble, tallies = surveyed()
         paths, predictions, n_rows = tallies.paths, tallies.predictions, tallies.n_rows
         notes += ensemble.notes() + more
@@ -84,6 +81,14 @@ def stability_report(
         "similarity": similarity(profiles.counts),
         "notes": batch.notes + notes,
     }
+
+
+def _reasons(
+    models: Sequence[Model], table: Table, n_rows: int, workers: int
+) -> tuple[ReasonStability | None, list[Note]]:
+    if not n_rows:
+        return None, [note("reasons_undefined", "`reasons` is null, because `reason_rows` is 0.")]
+    return reason_stability(models[0], models[1:], table, workers=workers, most_rows=n_rows)
 
 
 def _survey(
