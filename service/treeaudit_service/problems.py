@@ -8,6 +8,8 @@ from treeaudit_core import InputError, LimitError
 from treeaudit_core.reports.common import Documented, Failure
 
 MEDIA_TYPE = "application/problem+json"
+# Python 3.13 renamed these. An answer should not depend on the interpreter.
+_TITLES = {413: "Request Entity Too Large", 422: "Unprocessable Entity"}
 
 
 class ProblemDetails(Documented):
@@ -41,7 +43,7 @@ class Problem(Exception):
     def body(self) -> dict[str, object]:
         return {
             "type": "about:blank",
-            "title": HTTPStatus(self.status).phrase,
+            "title": _TITLES.get(self.status, HTTPStatus(self.status).phrase),
             "status": self.status,
             "code": self.code,
             "detail": self.detail.encode(errors="backslashreplace").decode(),

@@ -121,7 +121,10 @@ def _any_of(bodies: Sequence[type]) -> Json:
 def problems(*statuses: int) -> Responses:
     examples = {status: Problem(status, *_PROBLEMS[status]).body() for status in statuses}
     return {
-        status: {"content": {MEDIA_TYPE: _any_of([ProblemDetails]) | {"example": example}}}
+        status: {
+            "description": example["title"],
+            "content": {MEDIA_TYPE: _any_of([ProblemDetails]) | {"example": example}},
+        }
         for status, example in examples.items()
     }
 
