@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import pytest
+from selenium.webdriver import Keys
 
 from examples import make_examples
 from tests.support import browsers
@@ -154,7 +155,7 @@ def test_the_page_outlasts_a_restart_and_asks_for_the_key_again(browser, made, t
         start_long_audit(page, made)
         page.driver.refresh()
         page.wait_for("#status", "Enter the API key")
-        page.fill(key="key\n")
+        page.fill(key=f"key{Keys.ENTER}")
         page.wait_for("#status", "of 1,000")
     page.wait_for("#status", "Trying again")
     with Service(tmp_path, port=first.port, **settings):
