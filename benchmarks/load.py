@@ -1,4 +1,4 @@
-"""Throughput with 16 clients, start-up time, the first request against the tenth, and size."""
+"""Throughput with 16 clients, the first request against the tenth, and size."""
 
 import statistics
 import subprocess
@@ -59,21 +59,16 @@ def main():
         "Stability, 10 trees over 1,000 rows": Upload.of("/v1/stability", models=trees, rows=rows),
         "Explanations, 100 rows": Upload.of("/v1/explanations", models=pipeline, rows=cases),
     }
-    with tempfile.TemporaryDirectory() as folder:
-        start_up, service = timed(lambda: Service(folder), 1)
-        with service:
-            client, table = Client(service.port), []
-            for name, upload in work.items():
-                waits = [timed(lambda u=upload: client.send(u), 1)[0] for _ in range(10)]
-                table.append([name, f"{waits[0] * 1e3:.1f} ms", f"{waits[9] * 1e3:.1f} ms"])
-            for row, upload in zip(table, work.values(), strict=True):
-                row += under_load(service.port, upload)
-            idle = sum(process.memory_full_info().pss for process in service.family())
+    with tempfile.TemporaryDirectory() as folder, Service(folder) as service:
+        service.wait_until(lambda: service.http.get("/readyz").is_success)
+        client, table = Client(service.port), []
+        for name, upload in work.items():
+            waits = [timed(lambda u=upload: client.send(u), 1)[0] for _ in range(10)]
+            table.append([name, f"{waits[0] * 1e3:.1f} ms", f"{waits[9] * 1e3:.1f} ms"])
+        for row, upload in zip(table, work.values(), strict=True):
+            row += under_load(service.port, upload)
     print_table(["Work", "First", "Tenth", "Requests a second", "p99"], table)
-    print(
-        f"\nStart-up {start_up:.1f} s. At rest {idle / 1e6:,.0f} MB. "
-        f"Installed {installed_megabytes():,.0f} MB."
-    )
+    print(f"\nInstalled {installed_megabytes():,.0f} MB.")
 
 
 if __name__ == "__main__":

@@ -5,14 +5,11 @@ On the large table stable-cart needs minutes for 100 refits, so it is timed on a
 """
 
 import argparse
-import contextlib
 import math
 import statistics
 import tempfile
-import threading
 
 import pandas as pd
-import psutil
 import skops.io
 import stable_cart
 from sklearn.base import clone
@@ -24,6 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks import inputs
 from benchmarks.client import Client, Upload, print_table, timed
+from benchmarks.memory import sampled_memory
 from tests.support.servers import Service
 
 REFITS, FEW_REFITS = 100, 4
@@ -105,26 +103,11 @@ def against_peer(port, is_full):
     print_table(["100 refits", "Runs", "stable-cart", "treeaudit", "Ratio", "Target"], rows)
 
 
-def memory(service):
-    """The bytes of all the service's processes. A page that several share counts once."""
-    total = 0
-    for member in service.family():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            total += member.memory_full_info().pss
-    return total
-
-
 def million(service):
     model, _, _, training = wide(1_000_000)
-    upload, readings, is_done = audit(model, training), [memory(service)], threading.Event()
-
-    def watch():
-        while not is_done.wait(0.25):
-            readings.append(memory(service))
-
-    threading.Thread(target=watch, daemon=True).start()
-    seconds, report = timed(lambda: Client(service.port).send(upload), 1)
-    is_done.set()
+    upload = audit(model, training)
+    with sampled_memory(service, 0.25) as readings:
+        seconds, report = timed(lambda: Client(service.port).send(upload), 1)
     assert report["stability"], report["notes"]
     sizes = [f"{size / 1e9:.2f} GB" for size in (len(upload.body), readings[0], max(readings))]
     print_table(

@@ -4,17 +4,12 @@ import json
 import re
 import tempfile
 import zipfile
-from pathlib import Path
 
 from benchmarks import inputs
 from benchmarks.client import Client, Upload, print_table, timed
+from benchmarks.memory import sampled_memory
 from tests.support.archives import Edited, tarred, zipped
 from tests.support.servers import Service
-
-
-def kilobytes(process, field):
-    lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(field))
 
 
 def forest_of(trees):
@@ -45,16 +40,15 @@ def models_of(count):
 
 
 def measure(upload):
-    """On a fresh service. Memory is each process's peak less its idle size, with mapped files."""
+    """On a fresh service. Memory is the highest reading less the idle one, with mapped files."""
     with tempfile.TemporaryDirectory() as folder, Service(folder) as service:
-        idle = {}
-        for process in service.family():
-            Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # forget the earlier peak
-            idle[process] = kilobytes(process, "VmRSS")
+        service.wait_until(lambda: service.http.get("/readyz").is_success)  # with its workers
         client = Client(service.port)
+        with sampled_memory(service, 0.01) as readings:  # apart, since sampling slows the work
+            client.exchange(upload)
         seconds, (status, body) = timed(lambda: client.exchange(upload), 3)
         assert status == 200, body[:500]
-        peak = 1024 * sum(kilobytes(process, "VmHWM") - size for process, size in idle.items())
+    peak = max(readings) - readings[0]
     ratio = peak / (len(upload.body) + len(body))
     return [
         f"{len(upload.body) / 1e6:,.0f} MB",
