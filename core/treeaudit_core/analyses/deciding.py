@@ -7,7 +7,7 @@ from ..errors import InputError, about, listing, quote
 from ..model.decision import Thresholded
 from ..model.model import Model
 from ..options import RowOptions
-from ..predict.routing import predict
+from ..predict.ensemble_predictions import gives_probabilities
 from ..reports.common import Label
 
 
@@ -34,7 +34,7 @@ def deciding(model: Model, options: RowOptions) -> Model:
     positive = positive_class(model, options)
     if options.threshold is None or positive is None or model.predictor is None:
         return model
-    if predict(model, model.trees.starts[1:, None] - 1).probabilities is None:
+    if not gives_probabilities(model):
         with about(model.name):
             raise InputError(
                 "invalid_option",
