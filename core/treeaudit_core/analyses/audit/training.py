@@ -10,7 +10,7 @@ from ...reports.common import Note, note
 from ...reports.reproduction import IdentifierColumn, Training
 from .study import Study
 
-MANY_REPEATS = 0.2  # as a share of the rows, beyond those that chance gives
+_MANY_REPEATS = 0.2  # as a share of the rows, beyond those that chance gives
 _FEWEST_ROWS = 30  # in a smaller table, a real quantity can be a run of whole numbers
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # multiplying by it spreads a value's bits
 
@@ -22,10 +22,10 @@ def training(study: Study) -> tuple[Training | None, list[Note]]:
     columns = [own for name, own in table.columns.items() if name != table.target]
     values = [own.codes if isinstance(own, Text) else own for own in columns]
     repeated, by_chance, notes = _repeated_share(values), None, []
-    if repeated >= MANY_REPEATS:
+    if repeated >= _MANY_REPEATS:
         generator = np.random.default_rng(0)
         by_chance = _repeated_share([generator.permutation(own) for own in values])
-        if groups is None and repeated - by_chance >= MANY_REPEATS:
+        if groups is None and repeated - by_chance >= _MANY_REPEATS:
             message = (
                 f"{repeated:.0%} of the training rows repeat an earlier row. A refit then sees "
                 "nearly every case, so stability and out-of-bag scores are overstated. If the "

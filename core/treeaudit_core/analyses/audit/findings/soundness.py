@@ -7,7 +7,6 @@ from ....reports.audit import AuditReport, Finding
 from ....reports.decisions import Decisions
 from ....reports.paths import figure_at, value_at
 from ....reports.reproduction import Reproduction, Training
-from ..training import MANY_REPEATS
 from .wording import count, finding, in_doubt, number, percent
 
 _MOST_NAMED = 3
@@ -122,7 +121,8 @@ def _accuracy(report: AuditReport) -> Iterator[Finding]:
 
 def _training(training: Training, report: AuditReport) -> Iterator[Finding]:
     rows, stability = training["n_rows"], report["stability"]
-    if stability and any(entry["code"] == "training_mismatch" for entry in report["notes"]):
+    noted = {entry["code"] for entry in report["notes"]}
+    if stability and "training_mismatch" in noted:
         yield finding(
             "caution",
             "training_mismatch",
@@ -132,8 +132,8 @@ def _training(training: Training, report: AuditReport) -> Iterator[Finding]:
             why="Observed rates and the baseline come from that table too.",
             next_step="Send as `training` exactly the rows that the model was fitted on.",
         )
-    repeated, by_chance = training["repeated_share"], training["repeated_by_chance"]
-    if by_chance is not None and repeated - by_chance >= MANY_REPEATS and not training["n_groups"]:
+    if "repeated_rows" in noted:
+        repeated = training["repeated_share"]
         yield finding(
             "caution",
             "repeated_rows",
