@@ -9,6 +9,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask, kernel
 
+Z_95 = 1.959963984540054  # 95% of a normal distribution lies within so many standard errors
+
 
 def jackknife(without_each: Floats) -> float | None:
     """The standard error of a figure, from its values with each model left out in turn."""

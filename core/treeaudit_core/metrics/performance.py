@@ -14,13 +14,13 @@ from ..predict.offsets import offset_link
 from ..reading.estimators.ensemble import sigmoid
 from ..reading.observations import Observations
 from ..reports.performance import Interval, Scores, ScoreValues
-from .scores import Rows, Score, classification_scores, regression_scores
+from .accumulators import Z_95
+from .scores import Rows, Score, classification_scores, regression_scores, standard_errors
 
 Scored = dict[str, Score]  # by name, each with a value per segment and an influence per table row
 
 LOSSES = frozenset({"brier_score", "log_loss", "rmse", "mae", "deviance"})  # lower is better
 _NAMES = tuple(ScoreValues.__annotations__)
-_Z = 1.959963984540054  # 95% of a normal distribution lies within so many standard errors
 
 
 def deviance_power(model: Model) -> float | None:
@@ -98,17 +98,9 @@ class Scorer:
         """For each segment. The rows of one group move together, so they count as one."""
         segments, groups = self._rows.groups, self.observed.groups
         labelled = self.observed.is_labelled()
-        segments, influence = segments[labelled], influence[labelled]
-        if groups is not None:
-            keys = groups[labelled] * self.n_segments + segments
-            keys, places = np.unique(keys, return_inverse=True)
-            segments, influence = keys % self.n_segments, np.bincount(places, influence)
-        counts = np.bincount(segments, minlength=self.n_segments).tolist()
-        squares = np.bincount(segments, influence**2, self.n_segments).tolist()
-        return [
-            (square * count / (count - 1)) ** 0.5 if count > 1 else None
-            for square, count in zip(squares, counts, strict=True)
-        ]
+        clusters = None if groups is None else groups[labelled]
+        found = standard_errors(segments[labelled], influence[labelled], clusters, self.n_segments)
+        return list(map(_finite, found.tolist()))
 
     def report(self, scored: Scored, rows: Mask) -> list[Scores]:
         """For each segment. ``rows`` are those that were scored."""
@@ -134,7 +126,7 @@ class Scorer:
         (error,) = self.errors(first.influence - second.influence)
         if value is None or error is None:
             return None
-        margin = _Z * error
+        margin = Z_95 * error
         return {
             "value": value,
             "standard_error": error,

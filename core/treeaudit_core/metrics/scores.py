@@ -54,6 +54,16 @@ def _mean_by_group(
         influence[row] = weights[row] * (values[row] - means[groups[row]]) / total if total else 0
 
 
+def standard_errors(cells: Ints, influence: Array, clusters: Ints | None, n_cells: int) -> Floats:
+    """Of each cell's score, or NaN. The rows of a cluster, such as a customer's, count as one."""
+    if clusters is not None:
+        keys, places = np.unique(clusters * n_cells + cells, return_inverse=True)
+        cells, influence = keys % n_cells, np.bincount(places, influence)
+    counts = np.bincount(cells, minlength=n_cells).astype(np.float64)
+    squares = np.bincount(cells, influence**2, n_cells)
+    return np.sqrt(_ratio(squares * counts, counts - 1))
+
+
 def classification_scores(
     rows: Rows, decisions: Ints, probabilities: Floats | None, n_classes: int
 ) -> dict[str, Score]:

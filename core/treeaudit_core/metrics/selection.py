@@ -6,8 +6,7 @@ import numpy as np
 
 from ..arrays import Ints
 from ..reports.refits import SelectionStability
-
-_Z_95 = 1.959963984540054
+from .accumulators import Z_95
 
 
 def selection_stability(chosen: Sequence[Ints], candidates: int) -> SelectionStability | None:
@@ -30,6 +29,6 @@ def selection_stability(chosen: Sequence[Ints], candidates: int) -> SelectionSta
     return {
         "value": float(value),
         "standard_error": error,
-        "lower": float(value - _Z_95 * error),
-        "upper": float(min(value + _Z_95 * error, 1)),
+        "lower": float(value - Z_95 * error),
+        "upper": float(min(value + Z_95 * error, 1)),
     }

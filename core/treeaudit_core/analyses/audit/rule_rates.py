@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...arrays import Floats, Ints
+from ...metrics.scores import standard_errors
 from ...model.model import Model
 from ...predict.routing import Router
 from ...reports.rules import Observed
@@ -28,7 +29,9 @@ def observed_rates(
     with np.errstate(all="ignore"):
         rates = sums(values) / rows
         moves = (values - rates[reached]) / rows[reached]
-        errors = _errors(reached, moves, None if groups is None else groups[kept], len(rows))
+        errors = standard_errors(
+            reached, moves, None if groups is None else groups[kept], len(rows)
+        )
         weighted = np.full(len(rows), np.nan)
         if weights is not None:
             weighted = sums(values * weights[kept]) / sums(weights[kept])
@@ -46,13 +49,3 @@ def _leaves_of(model: Model, cases: Cases) -> Ints:
         (routed,) = router.route(chunk)
         leaves[chunk] = np.where(routed.refused, -1, routed.leaves[0])
     return leaves
-
-
-def _errors(leaves: Ints, moves: Floats, groups: Ints | None, size: int) -> Floats:
-    """Standard errors of the leaves' means. The rows of one group move together."""
-    if groups is not None:
-        keys, places = np.unique(groups * size + leaves, return_inverse=True)
-        leaves, moves = keys % size, np.bincount(places, moves).astype(np.float64)
-    counts = np.bincount(leaves, minlength=size)
-    variances = np.bincount(leaves, moves**2, size) * counts / (counts - 1)
-    return np.where(counts > 1, np.sqrt(variances), np.nan)
