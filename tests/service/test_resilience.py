@@ -50,6 +50,20 @@ def test_workers_that_die_while_idle_cost_none(small):
     assert small.finished(small.submit("complexity", models=TREE))["attempts"] == 1
 
 
+def test_workers_that_die_before_they_take_up_a_call_cost_none(small):
+    """A killed worker holds its pipe open until it gets the CPU. A suspended one stays that way."""
+    assert small.post("complexity", models=PIPELINE).is_success
+    workers = small.workers()
+    for worker in workers:
+        worker.suspend()
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(small.post, "complexity", models=PIPELINE)
+        eventually(lambda: small.metric("treeaudit_requests_waiting"))
+        for worker in workers:
+            worker.kill()
+        assert answer.result().is_success
+
+
 def test_long_audits_are_bounded_starve_nothing_and_end_when_their_client_hangs_up(small):
     parts = slow_audit()
     request = httpx.Request(

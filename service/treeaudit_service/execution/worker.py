@@ -55,7 +55,10 @@ def serve(connection: Connection) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
         connection.send(("ready", None))
         while True:
-            connection.send(_answer(connection.recv(), Channel(connection)))
+            call = connection.recv()
+            connection.send(("progress", None))  # from here on, a death may be the call's doing
+            connection.send(_answer(call, Channel(connection)))
+            del call  # it holds the upload
 
 
 def _answer(call: Callable[[Channel], object], channel: Channel) -> tuple[Kind, object]:

@@ -34,15 +34,16 @@ class WorkerDied(Problem):
     pass
 
 
+class _DiedIdle(Exception):
+    """The worker never took up the call, so another can."""
+
+
 class _Worker:
     def __init__(self, server: ForkServer) -> None:
         self._server = server
         self._pid, self.connection = server.fork()
         self._ending: Ending | None = None
-
-    def has_died(self) -> bool:
-        """An idle worker sends nothing, so anything to read is the end of its pipe."""
-        return self.connection.poll()
+        self.is_idle = False  # from its release until it answers the next call
 
     def end(self) -> Ending:
         self._ending = self._ending or self._server.end(self._pid)
@@ -72,12 +73,20 @@ class Workers:
 
     def call(self, call: Callable[[Channel], T], output: Spool, watch: Watch) -> T:
         """Run ``call`` in a worker, and block until it ends. What it writes goes to ``output``."""
+        while True:
+            with contextlib.suppress(_DiedIdle):
+                return self._attempt(call, output, watch)
+
+    def _attempt(self, call: Callable[[Channel], T], output: Spool, watch: Watch) -> T:
         worker, kind = None, None
         try:
             worker = self._take(watch)
             worker.connection.send(call)
             kind, value = self._listen(worker, output, watch)
         except (EOFError, OSError):
+            # Asking beforehand would not do: a killed worker's pipe stays open for a moment.
+            if worker and worker.is_idle:
+                raise _DiedIdle from None
             raise self._death(worker.end() if worker else Ending(None, 0)) from None
         finally:
             if worker:
@@ -92,14 +101,9 @@ class Workers:
         raise self._out_of_memory() if kind == "memory" else value
 
     def _take(self, watch: Watch) -> _Worker:
-        while True:
-            with self._lock:
-                worker = self._idle.pop() if self._idle else None
-            if worker is None:
-                return self._start(watch)
-            if not worker.has_died():
-                return worker
-            worker.end()
+        with self._lock:
+            worker = self._idle.pop() if self._idle else None
+        return worker or self._start(watch)
 
     def _start(self, watch: Watch) -> _Worker:
         server = fork_server()
@@ -122,6 +126,7 @@ class Workers:
             if self._closed or not watch(progress):
                 raise Abandoned
             message: Message = worker.connection.recv() if has_news else ("progress", progress)
+            worker.is_idle &= not has_news
             kind, value = message
             if kind == "output":
                 output.write(value)
@@ -136,6 +141,7 @@ class Workers:
     def _release(self, worker: _Worker, is_fit: bool = True) -> None:
         with self._lock:
             if is_fit and not self._closed and len(self._idle) < self._keep:
+                worker.is_idle = True
                 self._idle.append(worker)
                 return
         worker.end()
