@@ -4,7 +4,7 @@ from uuid import uuid4
 import pytest
 
 from tests.support.archives import saved
-from tests.support.samples import problem, slow_audit, small_tree
+from tests.support.samples import endless_audit, problem, slow_audit, small_tree
 from tests.support.servers import eventually
 
 TREE = saved(small_tree())
@@ -45,7 +45,7 @@ def test_an_enforced_verdict_is_a_409_from_the_result(service):
 
 
 def test_cancelling_stops_a_running_job_and_deleting_erases_it(service):
-    job = service.submit("audit", **slow_audit())
+    job = service.submit("audit", **endless_audit())
     eventually(lambda: service.http.get(job).json()["progress"]["done"])
     assert problem(service.http.get(f"{job}/result")) == (409, "job_not_finished")
     assert service.http.post(f"{job}/cancel").json()["error"]["code"] == "cancelled"

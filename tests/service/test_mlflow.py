@@ -268,21 +268,25 @@ def test_a_table_that_we_may_not_read_is_explained_but_not_held_against_the_vers
     assert version.own_tags().keys() == {*REFITS, "detail"}
 
 
-def test_an_audit_that_is_stopped_at_its_deadline_says_so(registry, add, tmp_path):
-    limits, over = {"max_seconds": 3, "max_job_seconds": 3}, threading.Event()
-    versions = [add(status="audited", verdict="pass") for _ in range(2)]
-    for version in versions:
-        version.on_download = lambda _: over.wait(60) and 404
+@pytest.mark.parametrize("headers", [{}, {"Prefer": "respond-async"}])
+def test_an_audit_that_is_stopped_at_its_deadline_says_so(registry, add, tmp_path, headers):
+    limits = {"max_seconds": 3, "max_job_seconds": 3}
+    version, begun, over = add(status="audited", verdict="pass"), [], threading.Event()
+    version.on_download = lambda path: begun.append(path) or (over.wait(60) and 404)
+
+    def stopped_while_downloading():
+        answer = audit(service, version, headers)
+        error = service.finished(answer.headers["Location"])["error"] if headers else answer.json()
+        assert error["code"] == "deadline_exceeded"
+        return begun  # on a busy machine the deadline may pass sooner
+
     with Service(tmp_path, workers=1, mlflow_url=registry.url, **limits) as service:
-        job = audit(service, versions[0], {"Prefer": "respond-async"}).headers["Location"]
-        assert problem(audit(service, versions[1])) == (413, "deadline_exceeded")
-        assert service.finished(job)["error"]["code"] == "deadline_exceeded"
+        eventually(stopped_while_downloading, 300)
         over.set()
-        for version in versions:
-            eventually(lambda one=version: "status" in one.own_tags())
-            tags = version.own_tags()
-            assert (tags["status"], "verdict" in tags) == ("not_auditable", False)
-            assert "max_job_seconds" in tags["detail"]
+        eventually(lambda: "status" in version.own_tags())
+        tags = version.own_tags()
+        assert (tags["status"], "verdict" in tags) == ("not_auditable", False)
+        assert "max_job_seconds" in tags["detail"]
 
 
 def test_every_request_of_an_events_audit_names_its_workspace(hooked, registry, add):

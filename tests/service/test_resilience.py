@@ -9,7 +9,15 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from tests.support.archives import Edited, saved
-from tests.support.samples import loan_pipeline, loans_csv, numbers, problem, slow_audit, small_tree
+from tests.support.samples import (
+    endless_audit,
+    loan_pipeline,
+    loans_csv,
+    numbers,
+    problem,
+    slow_audit,
+    small_tree,
+)
 from tests.support.servers import Service, eventually, is_alive
 
 TREE, PIPELINE = saved(small_tree()), saved(loan_pipeline())
@@ -30,7 +38,7 @@ def refitting(service):
 
 def test_a_worker_that_dies_costs_one_request(small):
     with ThreadPoolExecutor() as pool:
-        answer = pool.submit(small.post, "audit", **slow_audit())
+        answer = pool.submit(small.post, "audit", **endless_audit())
         (worker,) = eventually(lambda: refitting(small))
         children = worker.children()
         worker.kill()
@@ -65,7 +73,7 @@ def test_workers_that_die_before_they_take_up_a_call_cost_none(small):
 
 
 def test_long_audits_are_bounded_starve_nothing_and_end_when_their_client_hangs_up(small):
-    parts = slow_audit()
+    parts = endless_audit()
     request = httpx.Request(
         "POST", small.url, files={"models": parts["models"].data, "training": parts["training"]}
     )
@@ -103,7 +111,7 @@ def test_limits_on_bytes_and_parts_are_named(small):
 
 
 def test_a_job_that_keeps_killing_its_worker_fails_with_the_reason(small):
-    job = small.submit("audit", **slow_audit())
+    job = small.submit("audit", **endless_audit())
     for _ in range(3):
         (worker,) = eventually(lambda: refitting(small))
         worker.kill()
@@ -115,7 +123,7 @@ def test_a_job_that_keeps_killing_its_worker_fails_with_the_reason(small):
 def test_work_past_the_deadline_or_the_memory_cap_is_stopped(tmp_path):
     forest = saved(RandomForestClassifier(2, max_depth=1).fit(*numbers()))
     with Service(tmp_path, max_seconds=3, max_memory_bytes=2**30, workers=1) as service:
-        assert problem(service.post("audit", **slow_audit())) == (413, "deadline_exceeded")
+        assert problem(service.post("audit", **endless_audit())) == (413, "deadline_exceeded")
         wide = Edited(forest.data).set(4_900_000, "n_features_in_").file()
         job = service.submit("complexity", models=wide)
         assert service.finished(job)["error"]["code"] == "memory_exceeded"
@@ -126,7 +134,7 @@ def test_work_past_the_deadline_or_the_memory_cap_is_stopped(tmp_path):
 def test_accepted_jobs_survive_a_restart(tmp_path, how):
     with Service(tmp_path, job_lease_seconds=3, workers=1) as service:
         jobs = [
-            service.submit("audit", **slow_audit(150)),
+            service.submit("audit", **slow_audit(300)),
             service.submit("complexity", models=TREE),
         ]
         eventually(lambda: service.http.get(jobs[0]).json()["progress"]["done"])
@@ -137,7 +145,7 @@ def test_accepted_jobs_survive_a_restart(tmp_path, how):
         states = [service.finished(job) for job in jobs]
         assert [state["status"] for state in states] == ["succeeded"] * 2
         assert states[0]["attempts"] == (2 if how == "kill" else 1)
-        assert service.http.get(f"{jobs[0]}/result").json()["stability"]["n_refits"] == 150
+        assert service.http.get(f"{jobs[0]}/result").json()["stability"]["n_refits"] == 300
 
 
 def test_without_a_usable_store_analyses_work_and_the_service_is_not_ready(tmp_path):

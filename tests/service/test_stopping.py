@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.samples import problem, slow_audit
+from tests.support.samples import endless_audit, problem
 from tests.support.servers import Service, eventually, is_alive
 
 
@@ -28,9 +28,10 @@ def test_a_job_goes_back_at_once_and_a_request_past_the_grace_gets_a_503(tmp_pat
     (temporary := tmp_path / "tmp").mkdir()
     settings = {"workers": 1, "shutdown_grace_seconds": 3, "variables": {"TMPDIR": str(temporary)}}
     with Service(tmp_path, process_group=0, **settings) as service, ThreadPoolExecutor() as pool:
-        answer = pool.submit(service.post, "audit", **slow_audit())
-        job = service.submit("audit", **slow_audit())
+        job = service.submit("audit", **endless_audit())
         eventually(lambda: service.http.get(job).json()["progress"]["done"])
+        answer = pool.submit(service.post, "audit", **endless_audit())
+        eventually(lambda: service.metric("treeaudit_requests_waiting"))
         family = service.family()
         send_sigterm(service)
         eventually(lambda: job_state(tmp_path) == ("queued", 0, 0))

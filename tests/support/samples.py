@@ -65,10 +65,15 @@ def refusal(function, *arguments, **options):
     return raised.value
 
 
-def slow_audit(n_refits=1000):
-    """The arguments of a request that keeps a worker busy for many seconds."""
-    model = saved(loan_pipeline(RandomForestClassifier(2, max_depth=3, random_state=0)))
+def slow_audit(n_refits, n_trees=2):
+    """The arguments of a request that takes about a second for each hundred refits."""
+    model = saved(loan_pipeline(RandomForestClassifier(n_trees, max_depth=3, random_state=0)))
     return {"models": model, "training": loans_csv(), "params": {"n_refits": n_refits}}
+
+
+def endless_audit():
+    """One that is still running when a test stops it, however fast the machine is."""
+    return slow_audit(1000, n_trees=20)
 
 
 def problem(response):

@@ -92,7 +92,7 @@ def test_no_job_is_lost_and_each_has_one_result(postgres, tmp_path):
         broker, one, two = cluster.broker(), cluster.api(), cluster.api()
         assert one.http.get("/readyz").is_success
 
-        long_job = one.submit("audit", **slow_audit(200))
+        long_job = one.submit("audit", **slow_audit(400))
         message = json.loads(eventually(lambda: cluster.redis.lindex("treeaudit", 0)))
         assert message["content-type"] == "application/json"
 
@@ -112,7 +112,7 @@ def test_no_job_is_lost_and_each_has_one_result(postgres, tmp_path):
             assert one.finished(job)["status"] == "succeeded"
             assert two.http.get(f"{job}/result").json() == treeaudit_core.complexity(tree)
         assert two.finished(long_job)["attempts"] == 2
-        assert one.http.get(f"{long_job}/result").json()["stability"]["n_refits"] == 200
+        assert one.http.get(f"{long_job}/result").json()["stability"]["n_refits"] == 400
 
         for worker in workers:
             worker.stop()
