@@ -18,7 +18,7 @@ from .transform import RowIssue, Transform
 
 _CELLS = 2**21  # per chunk, in the largest array made
 _LEAST_ROWS = 512
-_BLOCK = 32
+_BLOCK = 16
 
 
 class Routed(NamedTuple):
@@ -162,37 +162,41 @@ def _descend(
     Indices are unsigned, which spares numba's check for negative ones.
     """
     at = np.uint64
-    flat, width = matrix.ravel(), at(matrix.shape[1])
+    flat, n_rows = matrix.ravel(), leaves.shape[1]
+    # Every block is whole, so that its loop is unrolled: the last overlaps, or runs into padding.
+    if n_rows < _BLOCK:
+        flat = np.concatenate((flat, np.zeros(_BLOCK)))
     nodes = np.empty(_BLOCK, np.uint32)
     for tree in range(leaves.shape[0]):
         root, end = starts[tree], starts[tree + 1]
         cuts, has_categories = threshold[root:end], is_categorical[root:end].any()
-        # For each node: its row in the matrix, then where to go if left, right or missing.
-        ways = np.zeros((end - root, 4), np.uint32)
+        # For each node: where its feature starts in ``flat``, and where to go if left, right or
+        # missing.
+        ways = np.zeros((end - root, 4), np.uint64)
         for node in range(root, end):
             left, right = children[node, 0], children[node, 1]
             if left < 0:
                 left = right = node  # a leaf leads to itself
             else:
-                ways[node - root, 0] = slots[feature[node]]
+                ways[node - root, 0] = slots[feature[node]] * n_rows
             ways[node - root, 1], ways[node - root, 2] = left - root, right - root
             ways[node - root, 3] = (left if missing_left[node] else right) - root
         steps = ways.ravel()
-        for first in range(0, leaves.shape[1], _BLOCK):
-            size = min(_BLOCK, leaves.shape[1] - first)
+        for block in range(0, n_rows, _BLOCK):
+            first = max(min(block, n_rows - _BLOCK), 0)
             nodes[:] = 0
             moved = at(end - root > 1)
             while moved:
                 moved = at(0)
-                for i in range(size):
+                for i in range(_BLOCK):
                     here = at(nodes[i])
-                    value = flat[steps[at(4) * here] * width + at(first + i)]
+                    value = flat[steps[at(4) * here] + at(first + i)]
                     goes_left = value <= cuts[here]
                     if has_categories and is_categorical[root + np.int64(here)]:
                         goes_left = _is_listed(category_keys, root + np.int64(here), value)
                     nodes[i] = steps[at(4) * here + at(1) + at(not goes_left) + at(np.isnan(value))]
                     moved |= nodes[i] ^ here
-            for i in range(size):
+            for i in range(min(_BLOCK, n_rows)):
                 leaves[tree, first + i] = root + nodes[i]
 
 
