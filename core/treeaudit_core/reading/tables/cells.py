@@ -79,7 +79,7 @@ class Numbers:
         """All number columns of a batch at once, since any of them can show what the mark is."""
         if self._mark == "." or (self._mark is None and self._point_is_usual):
             try:
-                values = _each(batch, _plain)
+                values = _plain_together(batch) or _each(batch, _plain)
             except pa.ArrowInvalid:
                 pass
             else:
@@ -136,6 +136,16 @@ def _each(batch: dict[int, pa.Array], read: Callable[[pa.Array], Array]) -> dict
 
 def _plain(cells: pa.Array) -> Floats:
     return _finite(pc.cast(cells, pa.float64())) if is_text(cells) else _typed(cells)
+
+
+def _plain_together(batch: dict[int, pa.Array]) -> dict[int, Floats] | None:
+    """Text columns in one call, since after each call this thread may wait for the interpreter."""
+    if {cells.type for cells in batch.values()} != {pa.string()}:
+        return None
+    values = pc.cast(pa.chunked_array(batch.values()), pa.float64()).to_numpy()
+    if np.isinf(values).any():  # whose column must be named
+        return None
+    return dict(zip(batch, values.reshape(len(batch), len(values) // len(batch)), strict=True))
 
 
 def _evident_mark(columns: Iterable[pa.Array]) -> str | None:
