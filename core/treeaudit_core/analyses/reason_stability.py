@@ -2,19 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Ints
 from ..explain.contributions import Explainer, Unexplained, credited_columns
-from ..explain.reasons import NONE, Ranking, rank_reasons
-from ..lookahead import mapped_ahead
+from ..explain.reasons import NONE, rank_reasons
 from ..metrics.reasons import TOP, ReasonTallies, Strata, draw_strata
 from ..metrics.traded_credit import traded_credit
 from ..model.model import Model
 from ..predict.ensemble_predictions import EnsemblePredictions, why_incomparable
-from ..predict.routing import Routed, Router
+from ..predict.routing import Router
+from ..predict.stacks import stacked
 from ..reading.tables import Table
 from ..reports.common import Note, note
 from ..reports.reasons import ChangedReason, ReasonChanges, ReasonStability, RowSample
@@ -25,16 +24,7 @@ _FEWEST_ROWS = 100
 _MOST_STEPS = 300_000_000  # for one of many models
 _MOST_STEPS_OF_TWO = 2_000_000_000
 _MOST_LISTED, _MOST_TRANSITIONS = 10_000, 100
-# Below these a model is mostly Python, and threads only take turns.
-_STEPS_OF_SMALL_MODELS = range(150_000, 4_000_000)
-_AHEAD = 2  # models under way or waiting, for each thread
-
-
-class _Job(NamedTuple):
-    model: int
-    rows: slice
-    routed: Routed
-    explainer: Explainer
+_STACK_CELLS = 2**18  # contributions of one stack, which then stay in the processor's cache
 
 
 def reason_stability(
@@ -53,7 +43,7 @@ def reason_stability(
         labels = model.classes[0] if model.classes else ()
         strata = draw_strata(_decisions(model, rows), len(labels) or 1, size, seed)
         drawn = rows.take(strata.rows)
-        tallies = _tally(models, drawn, strata, own.steps_per_row * drawn.n_rows, workers)
+        tallies = _tally(models, drawn, strata, workers)
     except Unexplained as why:
         return None, [note("reasons_undefined", f"Reasons are not compared, because {why}.")]
     section: ReasonStability = {
@@ -83,30 +73,21 @@ def _decisions(model: Model, rows: Table) -> Ints:
     return np.concatenate(pieces)
 
 
-def _tally(
-    models: Sequence[Model], rows: Table, strata: Strata, steps: int, workers: int
-) -> ReasonTallies:
-    """Threads share the rows of a large model, and take small models whole."""
+def _tally(models: Sequence[Model], rows: Table, strata: Strata, workers: int) -> ReasonTallies:
     if not rows.n_rows:
         raise Unexplained("the model refuses every row")
     names = credited_columns(models)
     number = {name: index for index, name in enumerate(names)}
-    tallies, router = ReasonTallies(strata, names, len(models)), Router(models, rows)
-    threads = workers if steps in _STEPS_OF_SMALL_MODELS else 1
-    jobs = (
-        _Job(index, chunk, routed, Explainer(models[index], workers=workers // threads))
-        for chunk in router.chunks(range(rows.n_rows))
-        for index, routed in enumerate(router.route(chunk))
-    )
-
-    def rank(job: _Job) -> tuple[_Job, Ranking]:
-        decisions = _translated(strata.classes[job.rows], models[0], job.explainer.model)
-        return job, rank_reasons(job.explainer, job.routed, decisions, TOP)
-
-    with mapped_ahead(rank, jobs, threads, _AHEAD) as ranked:
-        for job, (found, reasons) in ranked:
-            columns = np.array([number[name] for name in job.explainer.names], np.intp)
-            tallies.add(job.model, job.rows, columns, found.values, reasons, ~job.routed.refused)
+    stacks = list(stacked(models, _STACK_CELLS // (len(models[0].features) * rows.n_rows or 1)))
+    tallies = ReasonTallies(strata, names, len(models))
+    router = Router([stack.model for stack in stacks], rows)
+    for chunk in router.chunks(range(rows.n_rows)):
+        for stack, routed in zip(stacks, router.route(chunk), strict=True):
+            explainer = Explainer(stack.model, workers=workers, apart=stack.size > 1)
+            decisions = _translated(strata.classes[chunk], models[0], stack.model)
+            ranking = rank_reasons(explainer, routed, decisions, TOP)
+            columns = np.array([number[name] for name in explainer.names], np.intp)
+            tallies.add(stack.places, chunk, columns, ranking, ~routed.refused)
     return tallies
 
 

@@ -18,7 +18,9 @@ NONE = -1  # in place of a column, where a row has no further reason
 
 class Ranking(NamedTuple):
     contributions: Contributions
-    columns: Ints  # (count, rows): positions among the explainer's columns, strongest first
+    # (count, rows): positions among the explainer's columns, strongest first. For trees explained
+    # apart, one such after another.
+    columns: Ints
 
 
 def rank_reasons(
@@ -37,31 +39,35 @@ def rank_reasons(
     else:
         found = explainer.contributions(routed, np.full(len(decisions), positive))
         pushes = found.values * (np.where(decisions == positive, 1.0, -1.0) * (decisions >= 0))
-    return Ranking(found, _strongest(pushes, count, found.tolerance))
+    parts, size = explainer.n_parts, pushes.shape[1]
+    columns = np.full((parts, count, size), NONE, np.int32)
+    _strongest(pushes.reshape(parts, len(explainer.names), size), found.tolerance, columns)
+    return Ranking(found, columns.reshape(parts * count, size))
 
 
 @kernel()
-def _strongest(pushes: Floats, count: int, tolerance: float) -> Ints:
+def _strongest(pushes: Floats, tolerance: float, columns: Ints) -> None:
     """Of equal pushes the earlier column comes first, so that rounding decides nothing.
 
     It uses up ``pushes``. A pass for each place has no branch, and so is faster than sorting.
     """
-    size = pushes.shape[1]
-    columns, to_beat = np.full((count, size), NONE, np.int32), np.empty(size)
-    for chosen in columns:
-        to_beat[:] = 0
-        for column in range(len(pushes)):
-            own = pushes[column]
+    parts, width, size = pushes.shape
+    to_beat, best = np.empty(size), np.empty(size, np.int64)
+    for part in range(parts):
+        for chosen in columns[part]:
+            to_beat[:], best[:] = 0, NONE
+            for column in range(width):
+                own = pushes[part, column]
+                for row in range(size):  # both only grow, and a choice would not be vectorised
+                    wins = own[row] > to_beat[row]
+                    to_beat[row] = max(to_beat[row], (own[row] + tolerance) * wins)
+                    best[row] = max(best[row], (column + 1) * wins - 1)
+            if (best == NONE).all():
+                break
             for row in range(size):
-                wins = own[row] > to_beat[row]
-                to_beat[row] = own[row] + tolerance if wins else to_beat[row]
-                chosen[row] = column if wins else chosen[row]
-        if (chosen == NONE).all():
-            break
-        for row in range(size):
-            if chosen[row] != NONE:
-                pushes[chosen[row], row] = 0
-    return columns
+                chosen[row] = best[row]
+                if best[row] != NONE:
+                    pushes[part, best[row], row] = 0
 
 
 class Wording:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Floats, Ints, Mask, kernel
-from ..explain.reasons import NONE
+from ..explain.reasons import NONE, Ranking
 from ..reports.reasons import ColumnImportance, ReasonAgreement
 from .accumulators import mean_error
 
@@ -59,20 +59,19 @@ class ReasonTallies:
         self._importance = np.zeros((n_models, len(names)))
         self.summed_contributions = np.zeros((len(names), size), np.float32)
 
-    def add(
-        self, model: int, rows: slice, columns: Ints, values: Floats, reasons: Ints, valid: Mask
-    ) -> None:
-        """Add the reference model first. ``columns`` places the model's own among ``names``."""
-        reasons = np.append(columns, NONE).astype(np.int32)[reasons]
+    def add(self, models: slice, rows: slice, columns: Ints, ranking: Ranking, valid: Mask) -> None:
+        """Add the reference model first, and alone. ``columns`` places theirs among ``names``."""
+        count, size = models.stop - models.start, len(valid)
+        values = ranking.contributions.values.reshape(count, len(columns), size)
+        reasons = np.append(columns, NONE).astype(np.int32)[ranking.columns]
         weights, sums = self._weights[rows] * valid, self.summed_contributions
-        _accumulate(values, columns, weights, rows.start, self._importance[model], sums)
-        if model == 0:
+        _accumulate(values, columns, weights, rows.start, self._importance[models], sums)
+        if models.start == 0:
             self._own[:, rows] = reasons
-        else:
-            classes, by_model = self._strata.classes, self._by_model[model]
-            _compare(
-                self._own, reasons, valid, rows.start, classes, by_model, self._by_row, self._tops
-            )
+            return
+        others, classes = reasons.reshape(count, TOP, size), self._strata.classes
+        by_model = self._by_model[models]
+        _compare(self._own, others, valid, rows.start, classes, by_model, self._by_row, self._tops)
 
     def agreement(self, label: int | None = None) -> ReasonAgreement:
         """Among the rows of one class, or among all."""
@@ -147,38 +146,40 @@ class ReasonTallies:
 def _accumulate(
     values: Floats, columns: Ints, weights: Floats, first: int, importance: Floats, sums: Array
 ) -> None:
-    for index, column in enumerate(columns):
-        own, into, total = values[index], sums[column, first:], 0.0
-        for row in range(len(weights)):
-            into[row] += own[row] * (weights[row] > 0)
-            total += abs(own[row]) * weights[row]
-        importance[column] += total
+    for model in range(len(values)):
+        for index, column in enumerate(columns):
+            own, into, total = values[model, index], sums[column, first:], 0.0
+            for row in range(len(weights)):
+                into[row] += own[row] * (weights[row] > 0)
+                total += abs(own[row]) * weights[row]
+            importance[model, column] += total
 
 
 @kernel()
 def _compare(
     own: Ints,
-    other: Ints,
+    others: Ints,
     valid: Mask,
     first: int,
     classes: Ints,
-    by_class: Floats,
+    by_model: Floats,
     by_row: Floats,
     tops: Ints,
 ) -> None:
-    for case in range(len(valid)):
-        row = first + case
-        if not valid[case] or own[0, row] == NONE:
-            continue
-        given = shared = 0
-        for place in range(TOP):
-            if own[place, row] != NONE:
-                given += 1
-                for other_place in range(TOP):
-                    shared += own[place, row] == other[other_place, case]
-        figures = (1.0, 1.0 * (own[0, row] == other[0, case]), shared / given)
-        for figure in range(3):
-            by_class[classes[row], figure] += figures[figure]
-            by_row[row, figure] += figures[figure]
-        if other[0, case] != NONE:
-            tops[other[0, case], row] += 1
+    for model, other in enumerate(others):
+        for case in range(len(valid)):
+            row = first + case
+            if not valid[case] or own[0, row] == NONE:
+                continue
+            given = shared = 0
+            for place in range(TOP):
+                if own[place, row] != NONE:
+                    given += 1
+                    for other_place in range(TOP):
+                        shared += own[place, row] == other[other_place, case]
+            figures = (1.0, 1.0 * (own[0, row] == other[0, case]), shared / given)
+            for figure in range(3):
+                by_model[model, classes[row], figure] += figures[figure]
+                by_row[row, figure] += figures[figure]
+            if other[0, case] != NONE:
+                tops[other[0, case], row] += 1

@@ -13,6 +13,7 @@ from ..reports.common import Label, Note, note
 from .offsets import with_offsets
 from .path_numbers import number_paths
 from .routing import Router, predict
+from .stacks import Stack, stacked
 
 # Predictions this few are kept for the next figure that needs them. More are made again.
 MOST_KEPT = 2**21
@@ -74,6 +75,12 @@ def _own_or_last_leaf(model: Model) -> Ints:
     return np.where(model.trees.feature < 0, nodes, nodes[-1])[None]
 
 
+def _predicts_by_leaf(stack: Stack, table: Table) -> bool:
+    """Small trees predict once for each leaf, and rows look that up."""
+    trees = stack.model.trees
+    return stack.size > 1 or (len(trees) == 1 and trees.n_nodes < table.n_rows)
+
+
 class EnsemblePredictions:
     """Routes a table through models, a chunk of rows at a time.
 
@@ -84,28 +91,29 @@ class EnsemblePredictions:
         self, models: Sequence[Model], table: Table, features: FeatureIndex | None = None
     ) -> None:
         self.models, self.table = models, table
+        offsets = table.roles.get("offset_column")
+        self._offsets = None if isinstance(offsets, Text) else offsets
+        self._stacks = list(stacked(models, 1) if self._offsets is not None else stacked(models))
         self._paths, self.n_paths = list[Ints](), 0
         if features and all(len(model.trees) == 1 for model in models):
-            self._paths, self.n_paths = number_paths(features)
+            paths, self.n_paths = number_paths(features)
+            self._paths = [np.concatenate(paths[stack.places]) for stack in self._stacks]
         self.obstacle = why_incomparable(models)  # why there are no labels or values
-        own = [model.classes[0] for model in models if model.classes and not self.obstacle]
+        wholes = [stack.model for stack in self._stacks]
+        own = [model.classes[0] for model in wholes if model.classes and not self.obstacle]
         self.labels: list[Label] = list(dict.fromkeys(label for one in own for label in one))
         number = {label: index for index, label in enumerate(self.labels)}
         self._positions = [np.array([number[label] for label in one], np.int32) for one in own]
         # The first of two probabilities mirrors the second, so it is left out and counted in.
         self.mirrors = 2 if len(self.labels) == 2 else 1
         self._width = len(self.labels) // self.mirrors
-        self._has_probabilities = bool(own) and all(map(gives_probabilities, models))
-        offsets = table.roles.get("offset_column")
-        self._offsets = None if isinstance(offsets, Text) else offsets
-        # A tree with fewer nodes than there are rows predicts once for each leaf.
+        self._has_probabilities = bool(own) and all(map(gives_probabilities, wholes))
         self._by_leaf = {
-            index: self._predict(index, model, _own_or_last_leaf(model))
-            for index, model in enumerate(models)
-            if len(model.trees) == 1 and model.trees.n_nodes < table.n_rows
-            if not self.obstacle and self._offsets is None
+            index: self._predict(index, stack.model, _own_or_last_leaf(stack.model))
+            for index, stack in enumerate(self._stacks)
+            if _predicts_by_leaf(stack, table) and not self.obstacle and self._offsets is None
         }
-        self._router = Router(models, table)
+        self._router = Router(wholes, table)
         self._kept: list[PredictionBatch] | None = None
 
     def batches(self) -> Iterator[PredictionBatch]:
@@ -113,7 +121,7 @@ class EnsemblePredictions:
         if self._kept is not None:
             yield from self._kept
             return
-        router, kept = Router(self.models, self.table), []
+        router, kept = Router([stack.model for stack in self._stacks], self.table), []
         is_small = len(self.models) * max(self._width, 1) * self.table.n_rows <= MOST_KEPT
         cells = len(self.models) * (1 + len(self.labels))
         for rows in router.chunks(range(self.table.n_rows), cells):
@@ -156,9 +164,10 @@ class EnsemblePredictions:
         outcomes: Array = np.empty(shape, np.int32 if self.labels else np.float64)
         probabilities = np.empty((*shape, self._width)) if self._has_probabilities else None
         for index, routed in enumerate(router.route(rows)):
-            np.logical_not(routed.refused, out=valid[index])
+            (places, model), leaves = self._stacks[index], routed.leaves.ravel()
+            valid[places] = ~routed.refused
             if paths is not None:
-                _look_up(self._paths[index], routed.leaves[0], paths[index])
+                _look_up(self._paths[index], leaves, paths[places].ravel())
             if self.obstacle:
                 continue
             if index in self._by_leaf:
@@ -166,14 +175,13 @@ class EnsemblePredictions:
                     self._by_leaf[index], (outcomes, probabilities), strict=True
                 ):
                     if table is not None and into is not None:
-                        _look_up(table.ravel(), routed.leaves[0], into[index].ravel())
+                        _look_up(table.ravel(), leaves, into[places].ravel())
                 continue
-            model = self.models[index]
             if self._offsets is not None:
                 model = with_offsets(model, self._offsets[rows])
-            outcomes[index], shares = self._predict(index, model, routed.leaves)
+            outcomes[places], shares = self._predict(index, model, routed.leaves)
             if probabilities is not None:
-                probabilities[index] = shares
+                probabilities[places] = shares
         labels = outcomes if self.labels else None
         values = None if self.obstacle or self.labels else outcomes
         cases = np.arange(rows.start, rows.stop)

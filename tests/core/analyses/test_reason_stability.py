@@ -21,6 +21,7 @@ from tests.support.shapley import strongest
 from treeaudit_core import Limits, audit, stability
 from treeaudit_core.analyses import reason_stability as module
 from treeaudit_core.analyses.reason_stability import reason_changes, reason_stability
+from treeaudit_core.explain.contributions import Explainer
 from treeaudit_core.limits import Budget
 from treeaudit_core.options import TableOptions
 from treeaudit_core.reading.batches import open_batch
@@ -97,8 +98,8 @@ def test_every_figure_equals_a_plain_loop(estimator, y):
         assert column["rank_upper"] == sorted(worst[1:, j])[-2]
 
 
-def test_threads_that_take_whole_models_change_no_figure(monkeypatch):
-    monkeypatch.setattr(f"{reason_stability.__module__}._STEPS_OF_SMALL_MODELS", range(10**9))
+def test_threads_change_no_figure(monkeypatch):
+    monkeypatch.setattr(f"{Explainer.__module__}._STEPS_PER_THREAD", 1)
     estimators = fits(TREE, X, THREE, 20)
     assert measured(estimators, X, workers=3) == measured(estimators, X)
 

@@ -43,16 +43,17 @@ def stability_report(
     kind, compared, notes = _choose(sent, options.by_source)
     compared = [deciding(model, options) for model in compared]
     feature_index = FeatureIndex(compared, options.by_source)
-    table = None if rows is None else read_rows(compared)
-    surveyed = None if table is None else _survey(table, feature_index)
+    # These need no rows, which may still be being read.
     reports = [describe_model(one, max_depth) for one in loaded]
     profiles, feature_rows = SplitProfiles(feature_index, max_depth), feature_table(feature_index)
+    table = None if rows is None else read_rows(compared)
     paths = predictions = n_rows = reasons = None
     section: PredictionStability | None = None
-    if table is None or surveyed is None:
+    if table is None:
         message = "Path and prediction measures are null, because no `rows` were sent."
         notes.append(note("no_rows", message))
     else:
+        surveyed = _survey(table, feature_index)
         reasons, more = _reasons(compared, table, options.reason_rows, resources.workers)
         ensemble, tallies = surveyed()
         paths, predictions, n_rows = tallies.paths, tallies.predictions, tallies.n_rows
