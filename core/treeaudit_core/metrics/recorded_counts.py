@@ -7,7 +7,7 @@ the table's. A refit on the whole table went through them too, so it shows what 
 import numpy as np
 
 from ..model.model import Model
-from ..predict.routing import Router
+from ..predict.routing import REFUSED, first_tree_leaves
 from ..reading.tables import Table
 
 _TOLERATED_SHARE = 0.01
@@ -34,10 +34,8 @@ def _moved_share(model: Model, table: Table) -> float:
     trees, size = model.trees, int(model.trees.starts[1])
     if not model.sees_every_row or not trees.samples[0]:
         return 0
-    counts, router = np.zeros(size), Router([model], table)
-    for chunk in router.chunks(range(table.n_rows)):
-        (routed,) = router.route(chunk)
-        counts += np.bincount(routed.leaves[0], minlength=size)
+    leaves = first_tree_leaves(model, table)
+    counts = np.bincount(leaves[leaves != REFUSED], minlength=size)
     recorded = np.where(trees.feature[:size] < 0, trees.samples[:size], 0) / trees.samples[0]
     return float(np.abs(counts / table.n_rows - recorded).sum() / 2)
 

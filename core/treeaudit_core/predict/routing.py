@@ -19,6 +19,7 @@ from .transform import RowIssue, Transform
 _CELLS = 2**21  # per chunk, in the largest array made
 _LEAST_ROWS = 512
 _BLOCK = 16
+REFUSED = -1  # in place of a leaf
 
 
 class Routed(NamedTuple):
@@ -111,6 +112,15 @@ class Router:
         labels = next(filter(None, (feature.labels() for feature in features)), None)
         match = nearest(str(value), map(str, labels or ()))
         return f"; the nearest known is {quote(match)}" if match not in (None, value) else ""
+
+
+def first_tree_leaves(model: Model, table: Table) -> Ints:
+    """Each row's leaf in the model's first tree, or REFUSED."""
+    router, leaves = Router([model], table), np.empty(table.n_rows, np.int64)
+    for chunk in router.chunks(range(table.n_rows)):
+        (routed,) = router.route(chunk)
+        leaves[chunk] = np.where(routed.refused, REFUSED, routed.leaves[0])
+    return leaves
 
 
 def predict(model: Model, leaves: Ints) -> Prediction:

@@ -11,7 +11,7 @@ from ...explain.cells import Cells, is_text_and_number
 from ...explain.conditions.wording import number
 from ...explain.disagreement import Disagreement
 from ...model.model import Model
-from ...predict.routing import Router, predict
+from ...predict.routing import REFUSED, first_tree_leaves, predict
 from ...reading.tables import Table, Text
 from ...reports.common import Label, Note, note
 from ...reports.regions import DisagreementRegion, Regions
@@ -84,13 +84,10 @@ def _decisions(model: Model, labels: list[Label]) -> Floats:
 
 def _leaves(models: Sequence[Model], table: Table | None) -> list[Ints]:
     """Each model's leaf for the rows that both accept."""
-    pieces = [np.empty((2, 0), np.int32)]
-    if table:
-        router = Router(models, table)
-        for chunk in router.chunks(range(table.n_rows)):
-            old, new = router.route(chunk)
-            pieces.append(np.vstack([old.leaves, new.leaves])[:, ~(old.refused | new.refused)])
-    return list(np.hstack(pieces))
+    if not table:
+        return [np.empty(0, np.int64)] * 2
+    leaves = np.array([first_tree_leaves(model, table) for model in models])
+    return list(leaves[:, (leaves != REFUSED).all(axis=0)])
 
 
 def _list_notes(found: Disagreement, table: Table | None) -> list[Note]:

@@ -5,7 +5,7 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...metrics.scores import standard_errors
 from ...model.model import Model
-from ...predict.routing import Router
+from ...predict.routing import REFUSED, first_tree_leaves
 from ...reports.rules import Observed
 from .tables import Cases
 
@@ -16,8 +16,8 @@ def observed_rates(
     """For each of ``leaves``. ``classes`` gives, for each node, the class whose rate is wanted."""
     if cases is None or cases.observed.outcomes is None or not cases.is_labelled:
         return [None] * len(leaves)
-    reached = _leaves_of(model, cases)
-    kept = (reached >= 0) & cases.observed.is_labelled()
+    reached = first_tree_leaves(model, cases.table)
+    kept = (reached != REFUSED) & cases.observed.is_labelled()
     reached, outcomes = reached[kept], cases.observed.outcomes[kept]
     values = outcomes if classes is None else (outcomes == classes[reached]).astype(np.float64)
 
@@ -40,12 +40,3 @@ def observed_rates(
         {"rows": int(count), "rate": rate, "standard_error": error, "weighted_rate": by_weight}
         for count, rate, error, by_weight in zip(rows[leaves], *columns, strict=True)
     ]
-
-
-def _leaves_of(model: Model, cases: Cases) -> Ints:
-    """-1 for a row that the model refuses."""
-    router, leaves = Router([model], cases.table), np.empty(cases.table.n_rows, np.int64)
-    for chunk in router.chunks(range(len(leaves))):
-        (routed,) = router.route(chunk)
-        leaves[chunk] = np.where(routed.refused, -1, routed.leaves[0])
-    return leaves

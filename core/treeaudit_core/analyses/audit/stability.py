@@ -29,7 +29,7 @@ def stability(study: Study) -> tuple[RefitStability | None, list[Note]]:
         return None, []
     model, refits, by_source = study.model, study.refits, study.options.by_source
     profiles = SplitProfiles(FeatureIndex(refits, by_source), study.options.max_depth)
-    together, ensemble = FeatureIndex([model, *refits], by_source), study.with_refits(cases)
+    together, ensemble = study.feature_index, study.with_refits(cases)
     tallies = RowTallies(ensemble, len(refits))
     against = ReferenceAgreement(len(refits), len(ensemble.labels) or 1)
     for batch in ensemble.comparable(against_first=True):

@@ -42,6 +42,11 @@ class Study:
         models = self.resamples.models if self.resamples else []
         return [deciding(model, self.options) for model in models]
 
+    @cached_property
+    def feature_index(self) -> FeatureIndex:
+        """Of the submitted model and then its refits."""
+        return FeatureIndex([self.model, *self.refits], self.options.by_source)
+
     @property
     def compared_on(self) -> Cases | None:
         return self.tables.rows or self.tables.training
@@ -61,9 +66,8 @@ class Study:
     def with_refits(self, cases: Cases) -> EnsemblePredictions:
         """The submitted model first, and then its refits."""
         if cases not in self._with_refits:
-            models = [self.model, *self.refits]
-            features = FeatureIndex(models, self.options.by_source)
-            self._with_refits[cases] = EnsemblePredictions(models, cases.table, features)
+            features = self.feature_index
+            self._with_refits[cases] = EnsemblePredictions(features.models, cases.table, features)
         return self._with_refits[cases]
 
     def alone(self, cases: Cases) -> tuple[PredictionBatch, list[Note]]:
