@@ -35,7 +35,7 @@ function fieldOfFile(file) {
   return new Set(sent.map(({ part }) => part)).size === 1 ? sent[0].part : undefined;
 }
 
-/** "The table lacks the column 'outcom'" may be about a slip in the field where that was typed. */
+/** "The target 'age' is one of the model's inputs" is about the field where that was typed. */
 function optionsQuotedIn(text) {
   const quoted = [...query()].filter(([, value]) => text.includes(`'${value}'`));
   return new Set(quoted.map(([name]) => name).filter((name) => !text.includes(`\`${name}\``)));

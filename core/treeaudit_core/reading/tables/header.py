@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...errors import InputError, listing, nearest, quote
+from ...errors import InputError, listing, nearest, quote, suggestion
 from ..names import plain
 from .cells import MISSING, RULE, looks_like_number
 from .layout import ColumnSpec, Layout, Role
@@ -122,7 +122,7 @@ def match_columns(header: list[str] | None, width: int, layout: Layout) -> Match
     roles = {role: place for role in layout.roles if (place := table.find(role.column)) is not None}
     for role in layout.roles:
         if role.required and role not in roles:
-            raise _missing([role.column], header, f"`{role.option}`")
+            raise _not_named(role.column, header, layout, role.option)
     spare = table.without_index() if header else list(range(width))
     target = layout.target
     place = table.find(target.name) if target and target.name else None
@@ -131,10 +131,10 @@ def match_columns(header: list[str] | None, width: int, layout: Layout) -> Match
     elif not layout.target_required:
         target = None
     elif target and target.name:
-        raise _missing([target.name], header, "the target")
+        raise _not_named(target.name, header, layout, "target")
     if missing and layout.width is None:
         unmatched = [name for i, name in enumerate(header or []) if i not in found.values()]
-        raise _missing(missing, unmatched if header else None, "the model")
+        raise _missing(missing, unmatched if header else None)
     without_roles = [other for other in spare if other not in roles.values()]
     roles_as_inputs = []
     if missing:
@@ -191,7 +191,21 @@ def _which_target(candidates: list[str]) -> InputError:
     )
 
 
-def _missing(names: list[str], header: list[str] | None, needed_by: str) -> InputError:
+def _not_named(name: str, header: list[str] | None, layout: Layout, option: str) -> InputError:
+    """An option's value is typed, so the slip is likelier to be there than in the table."""
+    hint = "It has no header: add one."
+    if header is not None:
+        inputs = {plain(known) for known in layout.all_names}
+        others = [own for own in header if own.strip() and plain(own) not in inputs]
+        guess = suggestion(name, others if option == "target" else header)
+        hint = f"Its columns include {listing(others or header)}.{guess}"
+        hint += f" Correct `{option}`, or add the column."
+    return InputError(
+        "missing_column", f"The table lacks the column {quote(name)} for `{option}`. {hint}"
+    )
+
+
+def _missing(names: list[str], header: list[str] | None) -> InputError:
     if header is None:
         hint = "It has no header: add one."
     else:
@@ -200,5 +214,5 @@ def _missing(names: list[str], header: list[str] | None, needed_by: str) -> Inpu
         hint = hint or f"Its other columns are {listing(header) or 'none'}."
         hint += " Add or rename the column."
     return InputError(
-        "missing_column", f"The table lacks the column {listing(names)} for {needed_by}. {hint}"
+        "missing_column", f"The table lacks the column {listing(names)} for the model. {hint}"
     )

@@ -89,11 +89,17 @@ def test_without_names_a_role_is_set_aside_unless_the_width_needs_it():
     assert unclear.code == "column_count"
 
 
+def test_a_mistyped_target_is_not_taken_for_one_of_the_inputs():
+    layout = replace(NAMED, target=ColumnSpec("ago", 0, as_number=True))
+    error = refusal(read, pd.DataFrame({"age": [1], "paid": [1]}), layout=layout)
+    assert error.detail.endswith("Its columns include 'paid'. Correct `target`, or add the column.")
+
+
 def test_an_absent_role_names_its_option_and_the_nearest_header():
     frame = pd.DataFrame({"age": [1], "wieght": [1]})
     error = refusal(read, frame, WEIGHT)
     assert (error.code, error.file) == ("missing_column", "training")
-    assert "for `weight_column`. Is 'wieght' meant to be 'weight'?" in error.detail
+    assert "Did you mean 'wieght'? Correct `weight_column`, or add the column." in error.detail
     assert read(frame, replace(WEIGHT, required=False)).roles == {}
 
 
