@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from ..arrays import Array, Floats, Ints, Mask
+from ..lookahead import mapped_ahead
 from ..model.model import Model
 from ..predict.ensemble_predictions import PredictionBatch
 from ..predict.offsets import offset_link
@@ -20,6 +21,7 @@ from .scores import Rows, Score, classification_scores, regression_scores, stand
 Scored = dict[str, Score]  # by name, each with a value per segment and an influence per table row
 
 LOSSES = frozenset({"brier_score", "log_loss", "rmse", "mae", "deviance"})  # lower is better
+_AHEAD = 2  # batches under way or waiting, for each thread
 _NAMES = tuple(ScoreValues.__annotations__)
 
 
@@ -56,22 +58,18 @@ class Scorer:
         weights = np.ones(len(outcomes)) if weights is None else np.array(weights)
         return Rows(outcomes, weights, segments, self.n_segments)
 
-    def mean_over_models(self, batches: Iterable[tuple[PredictionBatch, Mask]]) -> Scored:
+    def mean_over_models(
+        self, batches: Iterable[tuple[PredictionBatch, Mask]], threads: int = 1
+    ) -> Scored:
         """Each model is scored on its own rows of the mask. A batch must hold the whole table."""
-        table, width = self._rows, self.n_segments
+        table = self._rows
         values: dict[str, list[Floats]] = {}
         influences: dict[str, Array] = {}
-        for batch, mask in batches:
-            mask = mask & batch.valid & self.observed.is_labelled()
-            cells = np.flatnonzero(mask)
-            models = np.repeat(np.arange(len(mask)), mask.sum(axis=1))
-            rows = cells - models * mask.shape[1]
-            groups = models * width + table.groups[rows]
-            chosen = Rows(table.outcomes[rows], table.weights[rows], groups, len(mask) * width)
-            for name, score in self._score(chosen, batch, cells).items():
-                values.setdefault(name, []).append(score.values.reshape(-1, width))
-                influence = np.bincount(rows, score.influence, mask.shape[1])
-                influences[name] = influences.get(name, 0) + influence
+        with mapped_ahead(lambda pair: self._each_model(*pair), batches, threads, _AHEAD) as found:
+            for piece in found:
+                for name, score in piece.items():
+                    values.setdefault(name, []).append(score.values)
+                    influences[name] = influences.get(name, 0) + score.influence
         scored = {}
         for name, pieces in values.items():
             per_model = np.concatenate(pieces)
@@ -83,6 +81,20 @@ class Scorer:
 
     def one_model(self, batch: PredictionBatch, rows: Mask) -> Scored:
         return self.mean_over_models([(batch, rows[None])])
+
+    def _each_model(self, batch: PredictionBatch, mask: Mask) -> Scored:
+        """Values by model and segment, and each row's influence summed over the models."""
+        table, width = self._rows, self.n_segments
+        mask = mask & batch.valid & self.observed.is_labelled()
+        cells = np.flatnonzero(mask)
+        models = np.repeat(np.arange(len(mask)), mask.sum(axis=1))
+        rows = cells - models * mask.shape[1]
+        groups = models * width + table.groups[rows]
+        chosen = Rows(table.outcomes[rows], table.weights[rows], groups, len(mask) * width)
+        return {
+            name: Score(values.reshape(-1, width), np.bincount(rows, influence, mask.shape[1]))
+            for name, (values, influence) in self._score(chosen, batch, cells).items()
+        }
 
     def _score(self, rows: Rows, batch: PredictionBatch, cells: Ints) -> Scored:
         if batch.labels is None:

@@ -12,6 +12,7 @@ from ...reports.performance import Gain, Interval, Performance, Scores
 from .study import Study
 from .tables import Cases
 
+_SCORED_AT_ONCE = 2**17  # predictions, which then stay in the processor's cache
 _Result = tuple[Scored, Mask]  # the scores, and the rows that they rest on
 
 
@@ -59,6 +60,7 @@ def out_of_bag(study: Study, scorer: Scorer) -> _Result | None:
     n_rows, scored_rows = training.table.n_rows, np.zeros(training.table.n_rows, np.bool_)
     # A score needs all of a refit's rows at once, so refits are taken a few at a time.
     size = max(MOST_KEPT // (n_rows * max(scorer.n_classes - 1, 1)) - 1, 1)
+    step = max(_SCORED_AT_ONCE // n_rows, 1)
 
     def batches() -> Iterator[tuple[PredictionBatch, Mask]]:
         for start in range(0, len(study.refits), size):
@@ -68,12 +70,16 @@ def out_of_bag(study: Study, scorer: Scorer) -> _Result | None:
                 if len(refits) == len(study.refits)
                 else EnsemblePredictions([study.model, *refits], training.table)
             )
-            batch = joined(predictions.batches()).of_models(slice(1, None))
-            mask = np.array([s.counts() == 0 for s in resamples.samples[start : start + size]])
-            scored_rows[(mask & batch.valid).any(axis=0)] = True
-            yield batch, mask
+            whole = joined(predictions.batches())
+            for at in range(0, len(refits), step):
+                batch = whole.of_models(slice(1 + at, 1 + at + step))
+                samples = resamples.samples[start + at : start + at + len(batch.valid)]
+                mask = np.array([sample.counts() == 0 for sample in samples])
+                scored_rows[(mask & batch.valid).any(axis=0)] = True
+                yield batch, mask
 
-    return scorer.mean_over_models(batches()), scored_rows
+    threads = min(study.resources.workers, len(study.refits) // step, MOST_KEPT // n_rows)
+    return scorer.mean_over_models(batches(), threads), scored_rows
 
 
 def on_holdout(study: Study, scorer: Scorer) -> _Result:

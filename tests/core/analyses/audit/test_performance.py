@@ -54,13 +54,16 @@ def test_scores_out_of_bag_on_the_holdout_and_of_a_constant(target, is_weighted)
 
 
 def test_refits_scored_a_few_at_a_time_give_the_same_scores(monkeypatch):
-    def scores():
-        found = audit(tree(Y), training=X.assign(y=Y), n_refits=7)["performance"]["out_of_bag"]
+    def scores(workers=1):
+        report = audit(tree(Y), training=X.assign(y=Y), n_refits=7, workers=workers)
+        found = report["performance"]["out_of_bag"]
         return found.pop("standard_errors"), found
 
     at_once = scores()
-    monkeypatch.setattr("treeaudit_core.analyses.audit.performance.MOST_KEPT", 1000)
+    monkeypatch.setattr("treeaudit_core.analyses.audit.performance.MOST_KEPT", 4 * len(X))
     assert scores() == (approx(at_once[0]), approx(at_once[1]))
+    monkeypatch.setattr("treeaudit_core.analyses.audit.performance._SCORED_AT_ONCE", 2 * len(X))
+    assert scores(workers=2) == (approx(at_once[0]), approx(at_once[1]))
 
 
 @pytest.mark.parametrize("target", TARGETS)
