@@ -1,7 +1,7 @@
 """CalibratedClassifierCV: one model for each fold, with its scores mapped to probabilities."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..state import State
 from ..steps import StepInput
 from . import ubjson
 from .additive import Additive
-from .ensemble import Ensemble, combined, ensemble_of, from_probabilities, sigmoid
+from .ensemble import Ensemble, combined, ensemble_of, from_probabilities, sigmoid, softmax
 from .parsed import ParsedEstimator, classes_of, read_estimator, reads, unreproducible
 
 # What the calibrators take. A model that has no margins gives its probabilities in their place.
@@ -43,6 +43,22 @@ class Isotonic:
         return np.interp(scores, self.scores, self.probabilities)
 
 
+@dataclass(frozen=True)
+class Temperature:
+    """One for all classes. It scales their logits alike, so it changes no decision of its fold."""
+
+    inverse: float
+
+    def fingerprint_values(self) -> tuple[object, ...]:
+        return (self.inverse,)
+
+    def __call__(self, logits: Floats) -> Floats:
+        return softmax(self.inverse * logits)
+
+
+Calibrator = Sigmoid | Isotonic | Temperature
+
+
 def _is_xgboost(predictor: Predictor | None) -> bool:
     return isinstance(predictor, Additive) and predictor.start.dtype == np.float32
 
@@ -58,10 +74,15 @@ def _float32_probabilities(booster: Additive, trees: Trees, leaves: Ints) -> Flo
     return np.asarray(powers / powers.sum(1, np.float64, keepdims=True).astype(np.float32))
 
 
+class _Response(NamedTuple):
+    values: Floats
+    are_margins: bool  # or else probabilities
+
+
 @dataclass(frozen=True)
 class Calibrated:
     ensemble: Ensemble
-    calibrators: tuple[tuple[Sigmoid | Isotonic, ...], ...]  # per fold and class
+    calibrators: tuple[tuple[Calibrator, ...], ...]  # per fold and class
     scale: Scale = "margins"
     is_hashed: bool = True
 
@@ -72,9 +93,12 @@ class Calibrated:
         k = self.ensemble.n_classes
         total = np.zeros((leaves.shape[1], k))
         for member, calibrators in zip(self.ensemble.members, self.calibrators, strict=True):
-            scores = self._scores(member.predictor, trees, leaves[: member.n_trees])
+            response = self._response(member.predictor, trees, leaves[: member.n_trees])
             leaves = leaves[member.n_trees :]
-            fold = np.zeros_like(total)
+            if calibrators and isinstance(calibrators[0], Temperature):
+                total += calibrators[0](self._logits(response))
+                continue
+            scores, fold = self._scores(response), np.zeros_like(total)
             for position, score, calibrate in zip(member.positions, scores.T, calibrators):  # noqa: B905
                 fold[:, 1 if k == 2 else position] = calibrate(score)
             if k == 2:
@@ -83,14 +107,27 @@ class Calibrated:
             total += fold if k == 2 else np.where(sums > 0, fold / sums, 1 / k)
         return from_probabilities(total / len(self.calibrators))
 
-    def _scores(self, predictor: Predictor, trees: Trees, leaves: Ints) -> Floats:
+    def _response(self, predictor: Predictor, trees: Trees, leaves: Ints) -> _Response:
         if isinstance(predictor, Additive) and _is_xgboost(predictor):
-            probabilities = _float32_probabilities(predictor, trees, leaves)
-        else:
-            prediction = predictor(trees, leaves)
-            if self.scale == "margins" and prediction.margins is not None:
-                return prediction.margins
-            probabilities = prediction.required_probabilities()[:, 0]
+            return _Response(_float32_probabilities(predictor, trees, leaves), are_margins=False)
+        prediction = predictor(trees, leaves)
+        if self.scale == "margins" and prediction.margins is not None:
+            return _Response(prediction.margins, are_margins=True)
+        return _Response(prediction.required_probabilities()[:, 0], are_margins=False)
+
+    def _logits(self, response: _Response) -> Floats:
+        """What a temperature takes, with a column for every class."""
+        values, tiny = response.values, np.finfo(response.values.dtype).eps
+        if response.are_margins:
+            return np.hstack([-values, values]) if values.shape[1] == 1 else values
+        kept_off_zero = values.clip(tiny, 1 - tiny) if self.scale == "logits" else values + 1e-12
+        return np.asarray(np.log(kept_off_zero, dtype=np.float64))
+
+    def _scores(self, response: _Response) -> Floats:
+        """What the calibrators of single classes take."""
+        probabilities = response.values
+        if response.are_margins:
+            return response.values
         tiny = float(np.finfo(probabilities.dtype).eps)
         scores = probabilities[:, int(self.ensemble.n_classes == 2) :].astype(np.float64)
         if self.scale != "logits":
@@ -99,7 +136,9 @@ class Calibrated:
         return np.asarray(np.log(scores / (1 - scores)))
 
 
-def _calibrator(state: State) -> Sigmoid | Isotonic | None:
+def _calibrator(state: State) -> Calibrator | None:
+    if state.kind == "_TemperatureScaling":
+        return Temperature(float(state["beta_"]))
     if state.kind == "_SigmoidCalibration":
         return Sigmoid(float(state["a_"]), float(state["b_"]))
     if state.kind != "IsotonicRegression":
@@ -121,7 +160,7 @@ def _with_exact_start(model: ParsedEstimator) -> ParsedEstimator:
 
 def _scale(state: State, model: ParsedEstimator) -> Scale:
     if state.version >= (1, 10):
-        return "logits" if state["method"] == "sigmoid" else "probabilities"
+        return "probabilities" if state["method"] == "isotonic" else "logits"
     inner = model.inner
     # LightGBM stores no release. 4.7 brought both decision_function and this attribute.
     if inner and inner.package == "lightgbm" and "_fitted_with_feature_names" not in inner:
@@ -140,16 +179,23 @@ def _calibrated(
     has_lightgbm, scale = "lightgbm" in libraries, _scale(state, parts[0])
     if is_steep:
         parts = [_with_exact_start(part) if _is_xgboost(part.predictor) else part for part in parts]
-    ensemble = ensemble_of(parts, classes[0])
+    is_tempered = state["method"] == "temperature"
+    # A temperature's folds may be fitted on the classes' numbers, and are matched by position.
+    is_whole = all(len((part.classes or [()])[0]) == len(classes[0]) for part in parts)
+    members = [replace(part, classes=classes) for part in parts] if is_tempered else parts
+    ensemble = ensemble_of(members, classes[0])
     is_nested = not isinstance(parts[0].predictor, Additive)
     if any(None in fold for fold in calibrators):
-        unreproducible(incoming, "only sigmoid and isotonic calibration are reproduced")
+        unreproducible(incoming, "its method of calibration is not known")
+    elif is_tempered and not is_whole:
+        unreproducible(incoming, "a fold of its temperature scaling lacks a class")
     elif ensemble and is_nested and is_steep:
         unreproducible(incoming, "isotonic steps magnify the rounding of XGBoost in an ensemble")
     elif ensemble and is_nested and has_lightgbm and scale == "margins":
         unreproducible(incoming, "the file does not say which of LightGBM's scores were calibrated")
     elif ensemble:
-        predictor = Calibrated(ensemble, known, scale, is_hashed=not (is_steep or has_lightgbm))
+        is_hashed = not (is_steep or has_lightgbm or is_tempered)
+        predictor = Calibrated(ensemble, known, scale, is_hashed)
     whole = combined(parts, classes, predictor)
     return replace(whole, inner=parts[0].inner)
 

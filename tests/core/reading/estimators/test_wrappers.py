@@ -129,6 +129,12 @@ CASES = {
     "sigmoid_lightgbm": (calibrated(scaled(lightgbm())), WORDS),
     "isotonic_lightgbm": (calibrated(lightgbm(), "isotonic"), TEXT),
     "isotonic_xgboost": (calibrated(xgboost(), "isotonic"), TWO),
+    "temperature_forest": (calibrated(forest(), "temperature"), WORDS),
+    "temperature_tree": (calibrated(tree(), "temperature"), TEXT),
+    "temperature_boosting": (calibrated(boosting(), "temperature"), TEXT),
+    "temperature_boosting_3": (calibrated(boosting(), "temperature"), THREE),
+    "temperature_xgboost": (calibrated(xgboost(), "temperature"), TWO),
+    "temperature_lightgbm": (calibrated(lightgbm(), "temperature"), WORDS),
     "isotonic_xgboost_3": (calibrated(xgboost(), "isotonic"), THREE),
 }
 
