@@ -371,3 +371,14 @@ def test_stand_ins_are_more_accurate_and_the_frontier_has_no_beaten_point():
     statuses = ["eligible"] * 3 + ["loses_accuracy"] * 2
     assert choice.finalists(standings, statuses) == [0, 2]
     assert choice.on_frontier(standings) == [True, False, True, True, True]
+
+
+@pytest.mark.parametrize("is_noise", [True, False])
+@pytest.mark.parametrize("final", [tree(), DecisionTreeRegressor(max_depth=6, random_state=0)])
+def test_a_steady_model_of_noise_is_called_noise(final, is_noise):
+    X, y = loans()
+    y = (loans(seed=1)[1] if is_noise else y) == "late"
+    y = y if hasattr(final, "predict_proba") else y * 1.0
+    report = stabilize(behind_steps(final).fit(X, y), training=X.assign(y=y), n_refits=20)
+    levels = {finding["code"]: finding["level"] for finding in report["findings"]}
+    assert levels.get("no_better_than_baseline") == ("problem" if is_noise else None)

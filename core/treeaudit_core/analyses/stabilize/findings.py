@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ...errors import quote
+from ...metrics.accumulators import Z_95
 from ...policy import Policy
 from ...policy.features import ColumnUse
 from ...reports.audit import Finding
@@ -16,6 +17,7 @@ from .measures import cut_off_for
 from .search import Search
 
 _SCORES = {"roc_auc": "ROC AUC", "r2": "R²"}
+_OF_A_CONSTANT = {"roc_auc": 0.5, "r2": 0.0}
 _NOTABLE_CHANGE = 1.5  # as a factor, in the rows that get a decision
 _WORSE_BRIER = 1.05  # as a factor
 _FEWER_REASONS = 0.05
@@ -38,7 +40,7 @@ def findings(
             *_probabilities(report, new),
             *_reasons(report, new),
         ]
-    return [found[0], *_not_reproduced(report), *breaches, *found[1:]]
+    return [found[0], *_not_reproduced(report), *_near_chance(report), *breaches, *found[1:]]
 
 
 def _score(report: StabilizeReport, point: Point) -> float | None:
@@ -131,6 +133,27 @@ def _not_reproduced(report: StabilizeReport) -> Iterator[Finding]:
             "may not hold for yours.",
             next_step=" ".join(cause["text"] for cause in found["causes"][:2]),
         )
+
+
+def _near_chance(report: StabilizeReport) -> Iterator[Finding]:
+    """Of the model that the answer leaves the reader with."""
+    chosen, name = report["recommended"], report["score"]
+    point = report["submitted"] if chosen is None else report["candidates"][chosen]
+    score, error = _score(report, point), point["performance"]["standard_errors"][name]
+    if score is None or error is None or score - Z_95 * error > _OF_A_CONSTANT[name]:
+        return
+    who, path = ("Your model", "submitted") if chosen is None else ("It", f"candidates.{chosen}")
+    yield finding(
+        "problem",
+        "no_better_than_baseline",
+        f"{who} is not clearly better than giving every row the same prediction. Its "
+        f"{_SCORES[name]} out of bag is {number(score)} (standard error {number(error)}), and a "
+        f"constant's is {_OF_A_CONSTANT[name]:g}.",
+        (f"{path}.performance.{name}", score),
+        why="Its rules may describe noise, however steady they are.",
+        next_step="Check that `target` is the right column. Then look for more rows or more "
+        "telling columns.",
+    )
 
 
 def _forbidden(study: Study, policy: Policy | None) -> Iterator[Finding]:
