@@ -91,10 +91,11 @@ class Scorer:
         rows = cells - models * mask.shape[1]
         groups = models * width + table.groups[rows]
         chosen = Rows(table.outcomes[rows], table.weights[rows], groups, len(mask) * width)
-        return {
-            name: Score(values.reshape(-1, width), np.bincount(rows, influence, mask.shape[1]))
-            for name, (values, influence) in self._score(chosen, batch, cells).items()
-        }
+        scored = {}
+        for name, (values, influence) in self._score(chosen, batch, cells).items():
+            by_row: Array = np.bincount(rows, influence, mask.shape[1])
+            scored[name] = Score(values.reshape(-1, width), by_row)
+        return scored
 
     def _score(self, rows: Rows, batch: PredictionBatch, cells: Ints) -> Scored:
         if batch.labels is None:
