@@ -249,8 +249,8 @@ NOTE_CODES: dict[str, dict[str, str]] = {
         ),
         "paths_undefined": "Path figures are null, because an ensemble gives a row many paths.",
         "prediction_undefined": (
-            "Prediction figures are null, because the models' predictions cannot be compared. The "
-            "message says why."
+            "Prediction figures are null, because the models' predictions cannot be compared, or "
+            "not on those rows. The message says why."
         ),
         "probability_undefined": (
             "Probabilities are null, because the model gives none. A regressor is an example."

@@ -76,6 +76,16 @@ class RefitProbability(Instability):
 
 class RefitPrediction(RowInstability):
     mape: Mape
+    pairwise_out_of_bag: Annotated[
+        float | None,
+        Figure(
+            "Disagreement on unseen rows",
+            "number",
+            "The share of training rows that two retrained models decide differently when "
+            "neither was fitted on them. Expect about this much on new cases.",
+            remark="For values it is their mean squared difference.",
+        ),
+    ]
     standard_errors: Errors
     probability: Annotated[RefitProbability | None, Section("Probabilities")]
 

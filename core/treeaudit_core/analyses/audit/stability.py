@@ -21,6 +21,7 @@ from ...reports.refits import (
 from ..reason_stability import reason_stability
 from ..stability.report import WHOLE_MODELS, misleading
 from .study import Study
+from .unseen_rows import pairwise_out_of_bag
 
 
 def stability(study: Study) -> tuple[RefitStability | None, list[Note]]:
@@ -49,6 +50,10 @@ def stability(study: Study) -> tuple[RefitStability | None, list[Note]]:
     if not model.classes:
         message = "Decision agreement is null, because a regressor makes no decisions: see `mape`."
         notes.append(note("decisions_undefined", message))
+    prediction = _prediction(study, tallies, against)
+    if prediction and prediction["pairwise_out_of_bag"] is None:
+        message = "`pairwise_out_of_bag` is null, because no two refits left out the same row."
+        notes.append(note("prediction_undefined", message))
     seed, workers = study.options.seed, study.resources.workers
     reasons, more = reason_stability(model, refits, cases.table, seed, workers)
     section: RefitStability = {
@@ -60,7 +65,7 @@ def stability(study: Study) -> tuple[RefitStability | None, list[Note]]:
             **profiles.explanation(tallies.paths),
             "standard_errors": profiles.errors(tallies.paths),
         },
-        "prediction": _prediction(tallies, against),
+        "prediction": prediction,
         "reasons": reasons,
         "features": features,
         "selection_stability": selection,
@@ -104,7 +109,9 @@ def _of_class(model: Model, against: ReferenceAgreement, position: int) -> Class
     }
 
 
-def _prediction(tallies: RowTallies, against: ReferenceAgreement) -> RefitPrediction | None:
+def _prediction(
+    study: Study, tallies: RowTallies, against: ReferenceAgreement
+) -> RefitPrediction | None:
     if tallies.predictions is None:
         return None
     probability: RefitProbability | None = None
@@ -119,6 +126,7 @@ def _prediction(tallies: RowTallies, against: ReferenceAgreement) -> RefitPredic
     return {
         **tallies.by_row(tallies.predictions),
         "mape": mape,
+        "pairwise_out_of_bag": pairwise_out_of_bag(study),
         "standard_errors": {**instability_errors(tallies.predictions), "mape": error},
         "probability": probability,
     }

@@ -30,7 +30,10 @@ def findings(
     chosen, breaches = report["recommended"], list(_forbidden(study, policy))
     if chosen is None:
         may_stay = all(one["level"] != "problem" for one in breaches)
-        found = [_keep(report, options, may_stay), *_best_tree(report, study)]
+        found = [
+            _keep(report, options, may_stay, study.tables.rows is not None),
+            *_best_tree(report, study),
+        ]
     else:
         new = report["candidates"][chosen]
         found = [
@@ -81,7 +84,9 @@ def _recommend(report: StabilizeReport, new: Candidate, options: StabilizeOption
     )
 
 
-def _keep(report: StabilizeReport, options: StabilizeOptions, may_stay: bool) -> Finding:
+def _keep(
+    report: StabilizeReport, options: StabilizeOptions, may_stay: bool, has_rows: bool
+) -> Finding:
     counts = Counter[str](candidate["status"] for candidate in report["candidates"])
     causes = {
         "loses_accuracy": f"lost more than {options.max_loss:g} of {_SCORES[report['score']]}",
@@ -97,6 +102,8 @@ def _keep(report: StabilizeReport, options: StabilizeOptions, may_stay: bool) ->
         why += " To trade more accuracy for stability, raise `max_loss`."
     if counts["drops_a_decision"] and len(report["submitted"]["decisions"] or ()) == 2:
         why += " If you decide at another cut-off than the one used here, give `threshold`."
+    if counts["no_clear_gain"] and not has_rows:
+        why += " A model that has memorised its training rows looks steady on them: send `rows`."
     advice = "Keep your model" if may_stay else "Nothing can be recommended"
     text = f"{advice}. Of {len(report['candidates'])} single trees, {'; '.join(said)}."
     return finding("info", "keep_model", text, ("recommended", None), why=why)

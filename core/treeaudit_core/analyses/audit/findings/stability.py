@@ -11,6 +11,8 @@ from .wording import STABILIZE, caution_if, count, finding, in_doubt, number, pe
 _AGAINST = "stability.against_model"
 _STEADY_DECISIONS, _STEADY_ROOT, _STEADY_REASONS = 0.8, 0.8, 0.7
 _MOST_PAIRS = 3
+# How much more refits must disagree on unseen rows: as a factor, and in their share of decisions.
+_FLATTERED, _FLATTERED_BY = 1.3, 0.02
 _FEWEST_IN_SEGMENT = 30
 _ONE_OF_TWO = "Keep one of the two, or combine them, and fit again."
 
@@ -19,13 +21,38 @@ def findings(report: AuditReport) -> Iterator[Finding]:
     if (stability := report["stability"]) is None:
         return
     found = [
+        *_memorised(report, stability),
         *_predictions(stability),
         *(_reasons(stability["reasons"]) if stability["reasons"] else ()),
         *_least_stable_segment(report["segments"] or []),
-        *_structure(stability),
+        *_structure(stability, is_ensemble=report["model"]["n_trees"] > 1),
         *_pairs(stability),
     ]
     yield from (in_doubt(one, report) for one in found)
+
+
+def _memorised(report: AuditReport, stability: RefitStability) -> Iterator[Finding]:
+    has_rows = any(one["part"] == "rows" for one in report["provenance"]["inputs"])
+    prediction = stability["prediction"]
+    if has_rows or prediction is None or (unseen := prediction["pairwise_out_of_bag"]) is None:
+        return
+    seen, decides = prediction["pairwise_mean"], report["model"]["task"] != "regression"
+    if unseen <= max(_FLATTERED * seen, seen + _FLATTERED_BY * decides):
+        return
+    gap = (
+        f"decide {percent(unseen)} of them differently, against {percent(seen)}"
+        if decides
+        else f"are typically {number(unseen**0.5)} apart, against {number(seen**0.5)}"
+    )
+    yield finding(
+        "caution",
+        "stability_overstated",
+        f"New cases will be less stable than this report shows. On rows that neither has seen, two "
+        f"retrained models {gap} over all training rows.",
+        ("stability.prediction.pairwise_out_of_bag", unseen),
+        why="Stability was measured on the training rows, which the model has partly memorised.",
+        next_step="Audit again with `rows` that the model was not fitted on.",
+    )
 
 
 def _predictions(stability: RefitStability) -> Iterator[Finding]:
@@ -122,7 +149,11 @@ def _least_stable_segment(segments: list[Segment]) -> Iterator[Finding]:
     )
     name, moved, agreement = worst["value"], worst["mape"] or 0, worst["decision_agreement"]
     which = f"“{name}”" if name else "the one with no value"
-    text = f"The least stable segment is {which}: on its {count(worst['rows'], 'row')} "
+    stands_out = moved >= 1.5 * elsewhere and (agreement is None or moved - elsewhere >= 0.05)
+    opening = (
+        "The least stable segment" if stands_out else "No segment stands out. The least stable"
+    )
+    text = f"{opening} is {which}: on its {count(worst['rows'], 'row')} "
     if agreement is None:
         text += (
             f"retraining moves a value by {number(moved)}, against {number(elsewhere)} elsewhere."
@@ -134,7 +165,7 @@ def _least_stable_segment(segments: list[Segment]) -> Iterator[Finding]:
         )
     field, value = ("mape", moved) if agreement is None else ("decision_agreement", agreement)
     yield finding(
-        caution_if(moved >= 1.5 * elsewhere and (agreement is None or moved - elsewhere >= 0.05)),
+        caution_if(stands_out),
         "least_stable_segment",
         text,
         (f"segments.{name}.{field}", value),
@@ -144,14 +175,15 @@ def _least_stable_segment(segments: list[Segment]) -> Iterator[Finding]:
     )
 
 
-def _structure(stability: RefitStability) -> Iterator[Finding]:
+def _structure(stability: RefitStability, is_ensemble: bool) -> Iterator[Finding]:
     against = stability["against_model"]
     root, paths = against["root_agreement"], against["path_agreement"]
+    alike = "have the same commonest first" if is_ensemble else "start with the same"
     yield finding(
         caution_if(root < _STEADY_ROOT),
         "root_agreement",
-        f"Of {stability['n_refits']:,} retrained models, {percent(root)} start with the same "
-        "feature as this one.",
+        f"Of {stability['n_refits']:,} retrained models, {percent(root)} {alike} feature as "
+        "this one.",
         (f"{_AGAINST}.root_agreement", root),
         why="Readers take the first question for the most important one.",
         next_step="Do not present it so: go by the ranks of importance.",
