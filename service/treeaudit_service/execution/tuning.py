@@ -4,7 +4,6 @@ import ctypes
 import gc
 import os
 import platform
-import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
@@ -23,8 +22,6 @@ def tune_start() -> None:
 def tune_process() -> None:
     """Call this in a long-lived process once it has warmed up."""
     gc.freeze()  # collecting these objects would copy the pages that workers share
-    # A thread that comes back from a compiled loop should not wait 5 ms for the GIL.
-    sys.setswitchinterval(0.00002)
     # Keep some freed memory. Faulting it in afresh for each request costs more than the work.
     _tune_malloc(_M_MMAP_THRESHOLD, 32 * 2**20)
     _tune_malloc(_M_TRIM_THRESHOLD, 64 * 2**20)
