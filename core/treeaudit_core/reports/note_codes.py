@@ -211,6 +211,10 @@ NOTE_CODES: dict[str, dict[str, str]] = {
             "Many training rows repeat, which flatters stability and accuracy. If they belong "
             "together, name `group_column`."
         ),
+        "rows_in_training": (
+            "Many of `rows` are also training rows, which flatters every figure on them. Send rows "
+            "that the model was not fitted on."
+        ),
     },
     "Stability": {
         "no_rows": (

@@ -82,5 +82,14 @@ class Training(Documented):
             "Worked out only when many rows repeat.",
         ),
     ]
+    rows_in_training: Annotated[
+        float | None,
+        Figure(
+            "Rows also in training",
+            "share",
+            "Of the other rows that were sent, those with the same inputs as some training row.",
+            needs="rows",
+        ),
+    ]
     identifier_columns: list[IdentifierColumn]
     """Columns that the model splits on, though they look like running numbers or names of rows."""

@@ -382,3 +382,11 @@ def test_a_steady_model_of_noise_is_called_noise(final, is_noise):
     report = stabilize(behind_steps(final).fit(X, y), training=X.assign(y=y), n_refits=20)
     levels = {finding["code"]: finding["level"] for finding in report["findings"]}
     assert levels.get("no_better_than_baseline") == ("problem" if is_noise else None)
+
+
+def test_training_rows_do_not_count_as_a_holdout():
+    X, y = loans()
+    table = X.assign(y=y)
+    report = stabilize(behind_steps(tree()).fit(X, y), training=table, rows=table, n_refits=20)
+    codes = {finding["code"] for finding in report["findings"]}
+    assert {code for code in codes if "holdout" in code} == {"holdout_in_training"}

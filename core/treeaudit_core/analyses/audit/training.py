@@ -4,7 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from ...arrays import Array, Floats
+from ...arrays import Floats
+from ...metrics.repeats import inputs_of, overlap, repeated_share
 from ...reading.tables import Table, Text
 from ...reports.common import Note, note
 from ...reports.reproduction import IdentifierColumn, Training
@@ -12,19 +13,19 @@ from .study import Study
 
 _MANY_REPEATS = 0.2  # as a share of the rows, beyond those that chance gives
 _FEWEST_ROWS = 30  # in a smaller table, a real quantity can be a run of whole numbers
-_ODD = np.uint64(0x9E3779B97F4A7C15)  # multiplying by it spreads a value's bits
+_MANY_KNOWN = 0.1  # as a share of `rows`, beyond those that chance gives
 
 
 def training(study: Study) -> tuple[Training | None, list[Note]]:
     if study.tables.training is None:
         return None, []
     table, groups = study.tables.training.table, study.tables.training.observed.groups
-    columns = [own for name, own in table.columns.items() if name != table.target]
-    values = [own.codes if isinstance(own, Text) else own for own in columns]
-    repeated, by_chance, notes = _repeated_share(values), None, []
+    values = [own.codes if isinstance(own, Text) else own for own in inputs_of(table).values()]
+    repeated, by_chance = repeated_share(values, table.n_rows) if values else 0.0, None
+    known, notes = rows_in_training(study)
     if repeated >= _MANY_REPEATS:
         generator = np.random.default_rng(0)
-        by_chance = _repeated_share([generator.permutation(own) for own in values])
+        by_chance = repeated_share(map(generator.permutation, values), table.n_rows)
         if groups is None and repeated - by_chance >= _MANY_REPEATS:
             message = (
                 f"{repeated:.0%} of the training rows repeat an earlier row. A refit then sees "
@@ -37,19 +38,27 @@ def training(study: Study) -> tuple[Training | None, list[Note]]:
         "n_groups": None if groups is None else int(groups.max()) + 1,
         "repeated_share": repeated,
         "repeated_by_chance": by_chance,
+        "rows_in_training": known,
         "identifier_columns": _identifiers(study, table),
     }, notes
 
 
-def _repeated_share(columns: list[Array]) -> float:
-    """By a 64-bit hash of each row, which takes no copy of the table."""
-    hashes = np.zeros(len(columns[0]) if columns else 1, np.uint64)
-    for column in columns:
-        hashes ^= np.asarray(column, np.float64).view(np.uint64)
-        hashes ^= hashes >> np.uint64(32)
-        hashes *= _ODD
-    hashes.sort()
-    return float((hashes[1:] == hashes[:-1]).sum() / len(hashes))
+def rows_in_training(study: Study) -> tuple[float | None, list[Note]]:
+    """The share of `rows` that the model was fitted on."""
+    tables = study.tables
+    if tables.training is None or tables.rows is None:
+        return None, []
+    (share, by_chance), size = (
+        overlap(tables.training.table, tables.rows.table),
+        tables.rows.table.n_rows,
+    )
+    if share - by_chance < max(_MANY_KNOWN, 3 * (by_chance * (1 - by_chance) / size) ** 0.5):
+        return share, []
+    message = (
+        f"{share:.0%} of `rows` have the same inputs as some training row. The model has seen "
+        "those, so figures on `rows` look better than they would on new cases."
+    )
+    return share, [note("rows_in_training", message)]
 
 
 def _identifiers(study: Study, table: Table) -> list[IdentifierColumn]:

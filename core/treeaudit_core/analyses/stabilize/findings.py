@@ -188,6 +188,17 @@ def _holdout(report: StabilizeReport, options: StabilizeOptions) -> Iterator[Fin
     change, scores = report["improvement"]["holdout"], report["submitted"]["holdout"]
     if change is None or scores is None:
         return
+    if any(one["code"] == "rows_in_training" for one in report["notes"]):
+        yield finding(
+            "caution",
+            "holdout_in_training",
+            "The holdout cannot confirm the choice, because many of its rows are training rows.",
+            ("improvement.holdout.value", change["value"]),
+            rows=scores["n_rows"],
+            why="It favours whichever model has memorised more.",
+            next_step="Send as `rows` only cases that your model was not fitted on.",
+        )
+        return
     is_beyond, is_sure = (end < -options.max_loss for end in (change["value"], change["upper"]))
     yield finding(
         "problem" if is_sure else caution_if(is_beyond),

@@ -20,6 +20,7 @@ from ..audit.comparison import comparison
 from ..audit.report import provenance
 from ..audit.rules import rules_and_structure
 from ..audit.study import Sources, Study, input_files, open_study, read_sources
+from ..audit.training import rows_in_training
 from ..common import describe_model
 from . import StabilizeInputs, StabilizeOptions
 from .choice import on_frontier
@@ -58,7 +59,7 @@ def stabilize_report(
     notes += more + search.notes + search.submitted.latest.notes
     if search.recommended is not None:
         notes += _describe_recommended(report, search, sources, budget)
-    notes += _own_notes(report, study, policy)
+    notes += rows_in_training(study)[1] + _own_notes(report, study, policy)
     report["notes"] = list({(n["code"], n["message"]): n for n in notes}.values())
     report["findings"] = findings(report, search, options, policy)
     attachments: dict[str, Callable[[], bytes]] = {

@@ -11,7 +11,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tests.support import loops
-from tests.support.samples import ROOT, applicants, findings
+from tests.support.samples import ROOT, applicants, findings, notes
 from treeaudit_core import audit
 from treeaudit_core.reports.figures import format_value
 from treeaudit_core.reports.paths import figure_at, value_at
@@ -146,3 +146,32 @@ def test_stability_on_memorised_rows_is_called_overstated(kind):
     assert "stability_overstated" not in findings(on_new_rows)
     small = kind(max_depth=2, min_samples_leaf=30, random_state=0).fit(X, Y)
     assert "stability_overstated" not in findings(audit(small, training=training, n_refits=25))
+
+
+def test_a_holdout_that_holds_training_rows_is_not_believed():
+    shops = np.random.default_rng(0).choice(["a", "b", None], len(X))
+    table = X.assign(shop=shops, y=Y)
+    prepare = make_column_transformer((OneHotEncoder(), ["shop"]), remainder="passthrough")
+    model = make_pipeline(prepare, DecisionTreeClassifier(random_state=0))
+    model.fit(table.drop(columns="y")[:210], Y[:210])
+
+    def audited(rows):
+        return audit(model, training=table[:210], rows=rows, n_refits=20)
+
+    leaking = audited(table[::-1])  # so that its categories come in another order
+    assert findings(leaking)["holdout_in_training"]["value"] == 0.7
+    assert "rows_in_training" in notes(leaking)
+    assert "stability_overstated" in findings(audited(table[:210]))
+    clean = audited(table[210:])
+    assert clean["training"]["rows_in_training"] == 0
+    assert "holdout_in_training" not in findings(clean)
+
+
+def test_new_rows_that_repeat_training_rows_by_chance_raise_no_alarm():
+    table, new = X.round(), applicants(seed=1)[0].round()
+    rows = new.assign(y=applicants(seed=1)[1])
+    report = audit(tree(table), training=table.assign(y=Y), rows=rows, n_refits=2)
+    known = set(table.itertuples(index=False))
+    expected = np.mean([row in known for row in new.itertuples(index=False)])
+    assert report["training"]["rows_in_training"] == expected > 0.8
+    assert "rows_in_training" not in notes(report)

@@ -132,6 +132,19 @@ def _training(training: Training, report: AuditReport) -> Iterator[Finding]:
             why="Observed rates and the baseline come from that table too.",
             next_step="Send as `training` exactly the rows that the model was fitted on.",
         )
+    performance = report["performance"]
+    if "rows_in_training" in noted and performance and (holdout := performance["holdout"]):
+        known = training["rows_in_training"]
+        yield finding(
+            "problem",
+            "holdout_in_training",
+            f"The holdout was not held out: {percent(known)} of its rows are also training rows.",
+            ("training.rows_in_training", known),
+            rows=holdout["n_rows"],
+            why="The model has seen them, so its holdout scores are too good. The out-of-bag "
+            "scores still hold.",
+            next_step="Send as `rows` only cases that the model was not fitted on.",
+        )
     if "repeated_rows" in noted:
         repeated = training["repeated_share"]
         yield finding(

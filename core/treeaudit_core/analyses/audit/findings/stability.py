@@ -33,8 +33,9 @@ def findings(report: AuditReport) -> Iterator[Finding]:
 
 def _memorised(report: AuditReport, stability: RefitStability) -> Iterator[Finding]:
     has_rows = any(one["part"] == "rows" for one in report["provenance"]["inputs"])
+    are_new = has_rows and all(one["code"] != "rows_in_training" for one in report["notes"])
     prediction = stability["prediction"]
-    if has_rows or prediction is None or (unseen := prediction["pairwise_out_of_bag"]) is None:
+    if are_new or prediction is None or (unseen := prediction["pairwise_out_of_bag"]) is None:
         return
     seen, decides = prediction["pairwise_mean"], report["model"]["task"] != "regression"
     if unseen <= max(_FLATTERED * seen, seen + _FLATTERED_BY * decides):
@@ -48,9 +49,9 @@ def _memorised(report: AuditReport, stability: RefitStability) -> Iterator[Findi
         "caution",
         "stability_overstated",
         f"New cases will be less stable than this report shows. On rows that neither has seen, two "
-        f"retrained models {gap} over all training rows.",
+        f"retrained models {gap} over the rows compared here.",
         ("stability.prediction.pairwise_out_of_bag", unseen),
-        why="Stability was measured on the training rows, which the model has partly memorised.",
+        why="Stability was measured on training rows, which the model has partly memorised.",
         next_step="Audit again with `rows` that the model was not fitted on.",
     )
 

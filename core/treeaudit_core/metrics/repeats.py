@@ -1,0 +1,58 @@
+"""Rows with the same inputs, within a table or between two. Rows are compared by a 64-bit hash."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Floats
+from ..reading.tables import Table, Text
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)  # multiplying by it spreads a value's bits
+
+
+class Overlap(NamedTuple):
+    share: float  # of the other table's rows, those that are also training rows
+    by_chance: float  # of the training rows, those that have a twin: what new rows would show
+
+
+def inputs_of(table: Table) -> dict[str, Floats | Text]:
+    return {name: column for name, column in table.columns.items() if name != table.target}
+
+
+def repeated_share(columns: Iterable[Array], n_rows: int) -> float:
+    hashes = np.sort(_hashes(columns, n_rows))
+    return float((hashes[1:] == hashes[:-1]).sum() / n_rows)
+
+
+def overlap(training: Table, other: Table) -> Overlap:
+    """Both were read for the same model."""
+    ours, theirs = inputs_of(training), inputs_of(other)
+    both = (_end_to_end(ours[name], theirs[name]) for name in ours if name in theirs)
+    known, new = np.split(_hashes(both, training.n_rows + other.n_rows), [training.n_rows])
+    distinct, counts = np.unique(known, return_counts=True)
+    is_known = distinct.take(distinct.searchsorted(new), mode="clip") == new
+    return Overlap(float(is_known.mean()), float(counts[counts > 1].sum() / len(known)))
+
+
+def _end_to_end(*columns: Floats | Text) -> Array:
+    """Each table numbers its own categories, so they are numbered again."""
+    numbers: dict[str, int] = {}
+
+    def comparable(column: Floats | Text) -> Array:
+        if not isinstance(column, Text):
+            return column
+        codes = [numbers.setdefault(repr(value), len(numbers)) for value in column.values.tolist()]
+        return np.asarray(np.array(codes)[column.codes])
+
+    return np.concatenate(list(map(comparable, columns)))
+
+
+def _hashes(columns: Iterable[Array], n_rows: int) -> Array:
+    """A column at a time, which takes no copy of the table."""
+    hashes = np.zeros(n_rows, np.uint64)
+    for column in columns:
+        hashes ^= (column + 0.0).view(np.uint64)  # adding makes -0.0 and 0.0 the same
+        hashes ^= hashes >> np.uint64(32)
+        hashes *= _ODD
+    return hashes
