@@ -53,6 +53,17 @@ def timed(work, repeats):
     return statistics.median(seconds), result
 
 
+def recording(function, seconds):
+    """The function, adding the time of each call to ``seconds``."""
+
+    def recorded(*arguments, **keywords):
+        took, result = timed(lambda: function(*arguments, **keywords), 1)
+        seconds.append(took)
+        return result
+
+    return recorded
+
+
 def print_table(header, rows):
     print()
     for row in (header, ["---"] * len(header), *rows):

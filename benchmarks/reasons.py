@@ -24,7 +24,7 @@ from sklearn.ensemble import RandomForestClassifier
 from woodelf.explainer import WoodelfExplainer
 
 from benchmarks import inputs
-from benchmarks.client import Client, Upload, print_table
+from benchmarks.client import Client, Upload, print_table, recording
 from tests.support.servers import Service
 from tests.support.shapley import as_array
 from treeaudit_core import audit
@@ -136,16 +136,6 @@ def audit_rows():
         goal = "33%" + " (missed)" * int(np.median(added) > 100 / 3)
         work = f"{booster.__name__}, {size:,} rows, 20 refits"
         yield [work, spread(seconds, " s", 2), spread(spent, " s", 2), spread(added, "%", 0), goal]
-
-
-def recording(function, seconds):
-    def timed(*arguments, **keywords):
-        started = time.perf_counter()
-        result = function(*arguments, **keywords)
-        seconds.append(time.perf_counter() - started)
-        return result
-
-    return timed
 
 
 def main():

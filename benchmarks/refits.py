@@ -6,8 +6,11 @@ On the large table stable-cart needs minutes for 100 refits, so it is timed on a
 
 import argparse
 import math
+import os
 import statistics
 import tempfile
+from functools import partial
+from unittest.mock import patch
 
 import pandas as pd
 import skops.io
@@ -19,10 +22,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
+import treeaudit_core
 from benchmarks import inputs
-from benchmarks.client import Client, Upload, print_table, timed
+from benchmarks.client import Client, Upload, print_table, recording, timed
 from benchmarks.memory import sampled_memory
 from tests.support.servers import Service
+from treeaudit_core.analyses.audit import report as sections
 
 REFITS, FEW_REFITS = 100, 4
 
@@ -103,6 +108,41 @@ def against_peer(port, is_full):
     print_table(["100 refits", "Runs", "stable-cart", "treeaudit", "Ratio", "Target"], rows)
 
 
+def narrow(size):
+    """Few columns make the quickest refits, beside which the scores weigh most."""
+    X, y = inputs.table(size)
+    return DecisionTreeClassifier(max_depth=6, random_state=0).fit(X[:, :10], y), X[:, :10], y
+
+
+def cost_of_scores():
+    """In this process, so that the time of two sections can be told from that of the rest."""
+    rows = []
+    for name, (model, X, y, *_) in {
+        "Credit pipeline, 1,000 rows": credit(1000),
+        "Credit pipeline with imputers, 5,000 rows": credit_with_gaps(5000),
+        "Depth-6 tree, 50,000 rows of 30 columns": wide(50_000),
+        "Depth-6 tree, 50,000 rows of 10 columns": narrow(50_000),
+    }.items():
+        training = pd.DataFrame(X).assign(y=y)
+        run = partial(
+            treeaudit_core.audit, model, training=training, target="y", workers=os.cpu_count()
+        )
+        run(n_refits=2)
+        added = []
+        for _ in range(3):
+            spent = []
+            own = {
+                n: recording(getattr(sections, n), spent) for n in ("reproduction", "performance")
+            }
+            with patch.multiple(sections, **own):
+                seconds, _ = timed(run, 1)
+            added.append(100 * sum(spent) / (seconds - sum(spent)))
+        rows.append(
+            [name, spread(added, "%", 0), "15%" + ", missed" * (statistics.median(added) > 15)]
+        )
+    print_table(["100 refits", "Reproduction and performance add", "At most"], rows)
+
+
 def million(service):
     model, _, _, training = wide(1_000_000)
     upload = audit(model, training)
@@ -126,6 +166,7 @@ def main():
             million(service)
         else:
             against_peer(service.port, asked.full)
+            cost_of_scores()
 
 
 if __name__ == "__main__":
