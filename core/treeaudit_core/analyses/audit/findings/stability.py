@@ -13,6 +13,7 @@ _STEADY_DECISIONS, _STEADY_ROOT, _STEADY_REASONS = 0.8, 0.8, 0.7
 _MOST_PAIRS = 3
 # How much more refits must disagree on unseen rows: as a factor, and in their share of decisions.
 _FLATTERED, _FLATTERED_BY = 1.3, 0.02
+_FEWEST_REFITS = 10  # fewer share too few unseen rows to tell that from chance
 _FEWEST_IN_SEGMENT = 30
 _ONE_OF_TWO = "Keep one of the two, or combine them, and fit again."
 
@@ -38,7 +39,8 @@ def _memorised(report: AuditReport, stability: RefitStability) -> Iterator[Findi
     if are_new or prediction is None or (unseen := prediction["pairwise_out_of_bag"]) is None:
         return
     seen, decides = prediction["pairwise_mean"], report["model"]["task"] != "regression"
-    if unseen <= max(_FLATTERED * seen, seen + _FLATTERED_BY * decides):
+    is_flattered = unseen > max(_FLATTERED * seen, seen + _FLATTERED_BY * decides)
+    if not is_flattered or stability["n_refits"] < _FEWEST_REFITS:
         return
     gap = (
         f"decide {percent(unseen)} of them differently, against {percent(seen)}"
