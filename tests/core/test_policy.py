@@ -6,7 +6,7 @@ from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tests.support.archives import saved
 from tests.support.samples import ROOT, loan_pipeline, loans_csv, refusal, small_tree
@@ -269,6 +269,32 @@ def test_no_check_on_refits_passes_unless_they_reproduce_the_model(weight_column
 def test_a_check_says_which_input_would_let_it_be_evaluated(metric, needs):
     (check,) = verdict(checks=[{"metric": metric, "min": 0}])["checks"]
     assert (check["needs"], f"needs `{needs[0]}`" in check["message"]) == (needs, True)
+
+
+@pytest.mark.parametrize(
+    ("tree", "metric", "kind"),
+    [
+        (DecisionTreeRegressor, "performance.out_of_bag.roc_auc", "regressor"),
+        (DecisionTreeRegressor, "stability.against_model.decision_agreement", "regressor"),
+        (DecisionTreeClassifier, "performance.holdout.rmse", "classifier"),
+    ],
+)
+def test_a_check_for_the_other_task_asks_for_no_input_that_would_not_help(tree, metric, kind):
+    model = tree().fit([[0], [1]], [0, 1])
+    (check,) = verdict(model, checks=[{"metric": metric, "min": 0}])["checks"]
+    assert (check["result"], check["needs"]) == ("fail", [])
+    assert f"a {kind} has no such figure" in check["message"]
+
+
+@pytest.mark.parametrize("tree", [DecisionTreeClassifier, DecisionTreeRegressor])
+def test_a_figure_that_is_declared_not_for_a_task_is_null_for_it(tree):
+    X, y = rare_defaults()
+    table = X.assign(y=(y == "bad").astype(int), half=np.arange(len(X)) % 2)
+    model, champion = (tree(max_depth=depth, random_state=0).fit(X, table.y) for depth in (3, 2))
+    inputs = {"training": table, "rows": table, "champion": champion}
+    report = audit(model, **inputs, target="y", segment_column="half", n_refits=3)
+    metrics = [m for m in map(metric_at, known_paths()) if not m.is_for(report["model"]["task"])]
+    assert {reading.value for metric in metrics for reading in metric.read(report)} == {None}
 
 
 def numbers_in(value, path):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from ..errors import listing, quote
+from ..reports.common import Task
 from ..reports.figures import format_limit
 from ..reports.paths import EVERY, Metric, Reading, entries
 from ..reports.verdict import CheckResult, Result
@@ -15,6 +16,7 @@ class Evidence:
     """A report, and how it came about."""
 
     report: Mapping[str, object]
+    task: Task
     given: Collection[str] = ()  # the inputs that were sent and the options that were set
     is_audit: bool = True
     refits_differ: bool = False
@@ -25,7 +27,13 @@ def evaluate(check: Check, evidence: Evidence) -> CheckResult:
     reading = max(metric.read(evidence.report), key=lambda one: _badness(check, one))
     value, needs = reading.value, []
     result: Result = check.severity
-    if value is None:
+    if value is None and not metric.is_for(evidence.task):
+        kind = "regressor" if evidence.task == "regression" else "classifier"
+        message = (
+            f"{metric.name(reading)} cannot be evaluated, because a {kind} has no such figure. "
+            f"Use a policy that is written for {kind}s."
+        )
+    elif value is None:
         needs = [name for name in metric.needs if name not in evidence.given]
         message = f"{metric.name(reading)} cannot be evaluated. {_why(reading, needs, evidence)}"
     elif evidence.refits_differ and metric.from_refits:
@@ -89,4 +97,4 @@ def _why(reading: Reading, needs: list[str], evidence: Evidence) -> str:
         if step.key == EVERY or not names:
             return "The list is empty."
         return f"There is no {quote(step.key)}, only {listing(names)}."
-    return "It is not defined for this model and these inputs. The notes say why."
+    return "It is not defined for this model and these inputs. Look for a cause in the notes."

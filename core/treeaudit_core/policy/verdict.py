@@ -17,12 +17,12 @@ def judge(policy: Policy, report: AuditReport, model: Model) -> Verdict:
     given |= {name for name, value in provenance["options"].items() if value is not None}
     reproduction = dict(report).get("reproduction")
     differs = isinstance(reproduction, Mapping) and reproduction["status"] == "differs"
-    return _verdict(policy, Evidence(report, given, refits_differ=differs), model)
+    return _verdict(policy, Evidence(report, model.task, given, refits_differ=differs), model)
 
 
 def judge_model(policy: Policy, report: ModelReport, model: Model) -> Verdict:
     """Without an audit, only the figures under `model` and the feature lists can be evaluated."""
-    return _verdict(policy, Evidence({"model": report}, is_audit=False), model)
+    return _verdict(policy, Evidence({"model": report}, model.task, is_audit=False), model)
 
 
 def worst(results: Iterable[Result]) -> Result:

@@ -63,7 +63,12 @@ class AuditReport(Documented):
     training: Annotated[Training | None, Section("Training table", needs="training")]
     decisions: Annotated[
         Decisions | None,
-        Section("Decisions", "How often the model makes each decision.", needs="training"),
+        Section(
+            "Decisions",
+            "How often the model makes each decision.",
+            needs="training",
+            not_for="regression",
+        ),
     ]
     performance: Annotated[
         Performance | None, Section("Performance", "How well the model predicts unseen rows.")

@@ -88,7 +88,12 @@ class RowChanges(Documented):
     ]
     mean_absolute_change: Annotated[
         float | None,
-        Figure("Typical change in value", "target", "How far a row's value moves, up or down."),
+        Figure(
+            "Typical change in value",
+            "target",
+            "How far a row's value moves, up or down.",
+            not_for="classification",
+        ),
     ]
     reason_changed: Annotated[
         float | None,
@@ -99,7 +104,9 @@ class RowChanges(Documented):
             remark="Null unless both are single trees.",
         ),
     ]
-    probability_change: Annotated[ProbabilityChange | None, Section("Change in probability")]
+    probability_change: Annotated[
+        ProbabilityChange | None, Section("Change in probability", not_for="regression")
+    ]
     transitions: Annotated[list[Transition], Section("Changed decisions")]
     decision_changed_rows: list[int]
     """The first 10,000, counted from 0."""

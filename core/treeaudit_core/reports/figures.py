@@ -14,6 +14,8 @@ from pydantic import GetJsonSchemaHandler
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema
 
+from .common import Task
+
 Unit = Literal[
     "share",  # from 0 to 1, shown as a percentage
     "points",  # a difference between two probabilities, shown in percentage points
@@ -34,6 +36,8 @@ class Figure:
     """The name of the input or option without which it is null, such as "training"."""
     from_refits: bool = False
     """Whether it rests on refits, and so means nothing if they are not the user's procedure."""
+    not_for: Task | None = None
+    """The kind of model that never has it, as a regressor has no ROC AUC."""
     sentence: str | None = None
     """Says it better than "Label is value" does, from `{figure}` and the fields beside it:
     "Of the {rows} rows that this model labels “{label}”, a retrained model agrees on {figure}."
@@ -52,13 +56,14 @@ class Figure:
 class Section:
     """Names a part of a report that holds figures, or a list of such parts.
 
-    ``needs`` and ``from_refits`` hold for every figure inside it.
+    ``needs``, ``from_refits`` and ``not_for`` hold for every figure inside it.
     """
 
     label: str
     meaning: str = ""
     needs: str | None = None
     from_refits: bool = False
+    not_for: Task | None = None
 
     def __get_pydantic_json_schema__(
         self, schema: CoreSchema, handler: GetJsonSchemaHandler

@@ -23,6 +23,7 @@ from pydantic import JsonValue
 from typing_extensions import is_typeddict
 
 from .audit import AuditReport
+from .common import Task
 from .figures import Figure, Section, Unit, format_value
 
 EVERY = "*"  # in the place of a name, it stands for each entry
@@ -58,6 +59,10 @@ class Metric:
     def needs(self) -> list[str]:
         """The inputs and options without which it is null."""
         return list(dict.fromkeys(s.about.needs for s in self.steps if s.about and s.about.needs))
+
+    def is_for(self, task: Task) -> bool:
+        """False if no model of this task has it, whatever is sent."""
+        return not any(s.about and s.about.not_for == task for s in self.steps)
 
     def read(self, report: Mapping[str, object]) -> list[Reading]:
         """One reading, or one for each entry where the path has `*`."""

@@ -15,11 +15,17 @@ class ScoreValues(Documented):
             "ROC AUC",
             "number",
             "How well the model ranks the rows: 0.5 is no better than chance, and 1 is perfect.",
+            not_for="regression",
         ),
     ]
     brier_score: Annotated[
         float | None,
-        Figure("Brier score", "number", "How far the probabilities are from the truth. 0 is best."),
+        Figure(
+            "Brier score",
+            "number",
+            "How far the probabilities are from the truth. 0 is best.",
+            not_for="regression",
+        ),
     ]
     log_loss: Annotated[
         float | None,
@@ -27,6 +33,7 @@ class ScoreValues(Documented):
             "Log loss",
             "number",
             "An error of the probabilities that punishes confident mistakes most. 0 is best.",
+            not_for="regression",
         ),
     ]
     accuracy: Annotated[
@@ -35,6 +42,7 @@ class ScoreValues(Documented):
             "Accuracy",
             "share",
             "The share of rows decided rightly. It flatters a model when one class is rare.",
+            not_for="regression",
         ),
     ]
     balanced_accuracy: Annotated[
@@ -43,17 +51,26 @@ class ScoreValues(Documented):
             "Balanced accuracy",
             "share",
             "The share of each class's rows decided rightly, averaged over the classes.",
+            not_for="regression",
         ),
     ]
     rmse: Annotated[
         float | None,
         Figure(
-            "Root mean squared error", "target", "A typical error, stressing large ones. 0 is best."
+            "Root mean squared error",
+            "target",
+            "A typical error, stressing large ones. 0 is best.",
+            not_for="classification",
         ),
     ]
     mae: Annotated[
         float | None,
-        Figure("Mean absolute error", "target", "How far off a prediction is on average."),
+        Figure(
+            "Mean absolute error",
+            "target",
+            "How far off a prediction is on average.",
+            not_for="classification",
+        ),
     ]
     r2: Annotated[
         float | None,
@@ -61,6 +78,7 @@ class ScoreValues(Documented):
             "R²",
             "number",
             "How much of the target's variation the model explains: 0 is none, and 1 is all.",
+            not_for="classification",
         ),
     ]
     deviance: Annotated[
@@ -69,6 +87,7 @@ class ScoreValues(Documented):
             "Deviance",
             "number",
             "The error that a Poisson, gamma or Tweedie model is fitted to lessen. 0 is best.",
+            not_for="classification",
         ),
     ]
 

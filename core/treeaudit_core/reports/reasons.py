@@ -111,7 +111,9 @@ class RowSample(Documented):
 
 
 class ReasonStability(ReasonAgreement):
-    per_class: Annotated[list[ClassReasons] | None, Section("Reasons by decision")]
+    per_class: Annotated[
+        list[ClassReasons] | None, Section("Reasons by decision", not_for="regression")
+    ]
     importance: Annotated[
         list[ColumnImportance],
         Section("Importance", "The raw columns that some model uses, most important first."),
@@ -162,6 +164,7 @@ class ReasonChanges(Documented):
             "Same decision, other top reason",
             "share",
             "The rows that keep their decision and are given another top reason for it.",
+            not_for="regression",
         ),
     ]
     standard_error: float | None

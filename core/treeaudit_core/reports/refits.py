@@ -16,7 +16,8 @@ from .stability import (
 
 _SAME_DECISION = "How often a retrained model gives a row the decision that this model gives it."
 DecisionAgreement = Annotated[
-    float | None, Figure("Same decision", "share", _SAME_DECISION, from_refits=True)
+    float | None,
+    Figure("Same decision", "share", _SAME_DECISION, from_refits=True, not_for="regression"),
 ]
 PathAgreement = Annotated[
     float | None,
@@ -87,7 +88,7 @@ class RefitPrediction(RowInstability):
         ),
     ]
     standard_errors: Errors
-    probability: Annotated[RefitProbability | None, Section("Probabilities")]
+    probability: Annotated[RefitProbability | None, Section("Probabilities", not_for="regression")]
 
 
 class SelectionStability(Documented):
@@ -122,6 +123,7 @@ class ClassAgreement(Documented):
             _SAME_DECISION,
             sentence="Of the {rows} rows that this model labels “{label}”, a retrained model "
             "agrees on {figure}.",
+            not_for="regression",
         ),
     ]
     path_agreement: PathAgreement
@@ -148,9 +150,10 @@ class AgainstModel(Documented):
             "share",
             _SAME_DECISION,
             sentence="A retrained model makes the same decision on {figure} of rows.",
+            not_for="regression",
         ),
     ]
-    per_class: Annotated[list[ClassAgreement] | None, Section("By decision")]
+    per_class: Annotated[list[ClassAgreement] | None, Section("By decision", not_for="regression")]
     standard_errors: Errors
 
 

@@ -58,6 +58,7 @@ class Rule(Documented):
             "The largest class's share of the leaf as the tree stores it: after any weights, "
             "and before any calibration.",
             remark="Null unless the tree classifies one output.",
+            not_for="regression",
         ),
     ]
     rate_of: Label | None
@@ -69,6 +70,7 @@ class Rule(Documented):
             "share",
             "What the model expects for a row under this rule.",
             remark="It is for the class `rate_of`.",
+            not_for="regression",
         ),
     ]
     observed: Annotated[ObservedRates, Section("Observed")]
