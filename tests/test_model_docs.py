@@ -37,8 +37,8 @@ def test_the_steps_listed_in_raw_units_are_those_that_are_traced():
 
 def test_refits_are_promised_for_the_classes_on_the_allow_list():
     promised = {name: row[3] != "no" for row in MODELS + STEPS for name in names(row[1])}
-    # A search is replaced by the model that it chose.
-    assert promised == {n: n in classes(ALLOWED) or n.endswith("SearchCV") for n in promised}
+    searches = ("SearchCV", "RFECV")  # each is replaced by the model that it chose
+    assert promised == {n: n in classes(ALLOWED) or n.endswith(searches) for n in promised}
 
 
 def test_the_listed_versions_are_the_tested_ones():

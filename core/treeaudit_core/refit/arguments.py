@@ -29,7 +29,7 @@ def _inside(estimator: Any) -> list[Any]:
         return [estimator.regressor]
     if kind in _COMMITTEES:
         return [member for _, member in estimator.estimators if not isinstance(member, str)]
-    return [estimator.estimator] if kind in (*_ROUTERS, "CalibratedClassifierCV") else []
+    return [estimator.estimator] if kind in (*_ROUTERS, "CalibratedClassifierCV", "RFE") else []
 
 
 def _chain(estimator: Any) -> list[Any]:
@@ -84,6 +84,8 @@ def _unrouted(estimator: Any) -> list[str]:
         return [f"{name}__{argument}" for argument in _unrouted(final)]
     if kind == "TransformedTargetRegressor":
         return _unrouted(estimator.regressor)
+    if kind == "RFE":
+        return _unrouted(estimator.estimator)
     if kind == "CalibratedClassifierCV":  # one for the calibration, and one for the model
         return list(dict.fromkeys(["sample_weight", *_unrouted(estimator.estimator)]))
     return ["sample_weight"]

@@ -122,6 +122,8 @@ def _estimator(state: State, template: EstimatorTemplate, copies: int) -> Any:
         state.key == "sklearn.TunedThresholdClassifierCV" and (state["refit"] or is_prefit(state))
     ):
         return _at_threshold(state, template, copies)
+    if state.key == "sklearn.RFECV":
+        return _at_number_of_features(state, template, copies)
     factory = _allowed(state.package, state.kind)
     if not inspect.isclass(factory) or state.package in ("numpy", "builtins"):
         raise CannotRefit(f"{quote(state.kind)} is not an estimator")
@@ -154,6 +156,23 @@ def _chosen_by_search(state: State, template: EstimatorTemplate, copies: int) ->
         "search is not repeated, so its own instability is not in these figures.",
     )
     return _estimator(state["best_estimator_"], template, copies)
+
+
+def _at_number_of_features(state: State, template: EstimatorTemplate, copies: int) -> Any:
+    """RFECV searches for a number of features, and then runs RFE with that number."""
+    if "support_" not in state:
+        raise CannotRefit("each of its members ran an RFECV of its own")
+    count, factory = int(np.count_nonzero(state["support_"])), _allowed("sklearn", "RFE")
+    template.note(
+        "search_held_fixed",
+        f"Every refit keeps {count:,} features, the number that RFECV chose, and chooses anew "
+        "which they are. The search for that number is not repeated, so its own instability is "
+        "not in these figures.",
+    )
+    settings = refit_settings(state, factory, template.note) | {"n_features_to_select": count}
+    built = factory(**_value(settings, template, copies))
+    restore_frames(state, built)
+    return built
 
 
 def _at_threshold(state: State, template: EstimatorTemplate, copies: int) -> Any:

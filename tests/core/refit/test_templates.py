@@ -13,6 +13,7 @@ from sklearn.ensemble import (
     HistGradientBoostingClassifier,
     RandomForestClassifier,
 )
+from sklearn.feature_selection import RFE
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -58,6 +59,7 @@ def assert_same(refit, fitted, rows=X):
         (tree(), ["sample_weight"]),
         (piped(piped(XGBClassifier(n_estimators=3))), ["model__model__sample_weight"]),
         (GridSearchCV(piped(tree()), {"model__max_depth": [2]}, cv=2), ["model__sample_weight"]),
+        (piped(RFE(tree(), n_features_to_select=2)), ["model__sample_weight"]),
         (CalibratedClassifierCV(piped(tree()), cv=2), ["sample_weight", "model__sample_weight"]),
     ],
 )

@@ -42,6 +42,12 @@ def read_search(state: State, incoming: StepInput) -> ParsedEstimator:
     return read_estimator(state["best_estimator_"], incoming.settled_by(state))
 
 
+@reads("sklearn.RFE", "sklearn.RFECV", fitted="estimator_")
+def read_elimination(state: State, incoming: StepInput) -> ParsedEstimator:
+    """Used as a model, it selects columns as its step does, and predicts with its last fit."""
+    return read_estimator(state["estimator_"], read_step("elimination", state, incoming))
+
+
 @reads("sklearn.FrozenEstimator", fitted="estimator")
 def read_frozen(state: State, incoming: StepInput) -> ParsedEstimator:
     return read_estimator(state["estimator"], incoming)

@@ -11,6 +11,7 @@ from imblearn.under_sampling import RandomUnderSampler
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.feature_selection import RFE, RFECV
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, make_scorer
@@ -123,6 +124,12 @@ CASES = {
         WORDS,
     ),
     "stack_values": (ensemble.StackingRegressor(regressors(), cv=2), VALUE),
+    "elimination": (RFE(forest(), n_features_to_select=2), WORDS),
+    "elimination_inside": (scaled(RFE(xgboost(), n_features_to_select=2)), TWO),
+    "elimination_searched": (RFECV(lightgbm(), cv=2), TEXT),
+    "elimination_of_values": (RFECV(regressors()[0][1], cv=2), VALUE),
+    "elimination_step": (make_pipeline(RFECV(forest(), cv=2), tree()), TEXT),
+    "elimination_at_threshold": (Fixed(RFE(boosting()), threshold=0.3), TWO),
     "sigmoid_tree": (calibrated(tree()), WORDS),
     "sigmoid_boosting": (calibrated(boosting()), TWO),
     "sigmoid_xgboost": (calibrated(xgboost()), TWO),
