@@ -75,6 +75,23 @@ def test_standard_errors_are_those_of_resampling_the_holdout(target):
     assert loops.part(errors["standard_errors"], expected) == approx(expected, rel=0.2)
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_weighted_standard_error_comes_from_how_each_weight_moves_the_score(target):
+    model, size, nudge = tree(TARGETS[target](X, Y), sample_weight=WEIGHTS), 60, 1e-6
+    rows, y = NEW[:size], TARGETS[target](NEW, NEW_Y)[:size]
+    w = np.random.default_rng(0).choice([0, 0.2, 1, 9], size)
+    found = audit(model, rows=rows.assign(y=y, w=w), target="y", weight_column="w")
+    scores = loops.scores_of(model, rows, y, w)
+    nudged = [loops.scores_of(model, rows, y, w * (1 + nudge * one)) for one in np.eye(size)]
+    expected = {
+        name: np.linalg.norm([(own[name] - score) / nudge for own in nudged])
+        * np.sqrt(size / (size - 1))
+        for name, score in scores.items()
+    }
+    errors = found["performance"]["holdout"]["standard_errors"]
+    assert loops.part(errors, expected) == approx(expected, rel=1e-4)
+
+
 def test_copies_of_a_customer_do_not_shrink_the_standard_error():
     rows = NEW.assign(y=NEW_Y, customer=range(200))
     once = audit(tree(Y), rows=rows, target="y")
