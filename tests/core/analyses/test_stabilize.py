@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 import orjson
@@ -390,3 +391,61 @@ def test_training_rows_do_not_count_as_a_holdout():
     report = stabilize(behind_steps(tree()).fit(X, y), training=table, rows=table, n_refits=20)
     codes = {finding["code"] for finding in report["findings"]}
     assert {code for code in codes if "holdout" in code} == {"holdout_in_training"}
+
+
+def on_training_rows(report):
+    found = [one for one in report["findings"] if one["code"] == "measured_on_training_rows"]
+    return [(one["level"], re.search("look (\\w+)", one["text"])[1]) for one in found]
+
+
+@pytest.mark.parametrize("kind", ["two classes", "three classes", "regression"])
+def test_movement_out_of_bag_is_that_of_refits_by_hand_and_foretells_new_rows(kind):
+    (X, y), (new, _) = loans(), loans(1, 2000)
+    final, method = tree(max_depth=None), "predict_proba"
+    if kind == "three classes":
+        y = y.where(X["noise"] < 0.8, "early")
+    if kind == "regression":
+        y, final, method = (
+            (y == "late") + X["debt"],
+            DecisionTreeRegressor(random_state=0),
+            "predict",
+        )
+    model = behind_steps(final).fit(X, y)
+    report, _ = searched(model, X.assign(y=y), n_refits=10)
+    refits = []
+    for sample in bootstrap(Population(len(y)), 2**63, 10):
+        refit = getattr(clone(model).fit(X.iloc[sample.rows()], y[sample.rows()]), method)
+        refits.append((refit(X), sample.counts() == 0, refit(new)))
+    unseen = np.concatenate([np.abs(a[0] - b[0])[a[1] & b[1]] for a, b in pairwise(refits)]).mean()
+    on_new_rows = np.mean([np.abs(a[2] - b[2]) for a, b in pairwise(refits)])
+    figures = report["submitted"]["in_search"] or report["submitted"]
+    assert figures["movement_out_of_bag"] == pytest.approx(unseen)
+    assert unseen == pytest.approx(on_new_rows, rel=0.15)
+    assert figures["mape"] < 0.6 * on_new_rows
+
+
+@pytest.mark.parametrize("sends_training_as_rows", [False, True])
+def test_a_gain_over_a_forest_on_its_own_rows_alone_is_not_recommended(sends_training_as_rows):
+    X, y = loans(size=300)
+    model = behind_steps(RandomForestClassifier(40, random_state=0)).fit(X, y)
+    rows = X if sends_training_as_rows else None
+    report, _ = searched(model, X.join(y), rows, n_refits=10, max_loss=1)
+    assert min(one["mape"] for one in report["candidates"]) < 0.8 * report["submitted"]["mape"]
+    assert report["recommended"] is None
+    assert on_training_rows(report) == [("info", "better")]
+
+
+@pytest.mark.parametrize(
+    ("depth", "shift", "rows", "expected"),
+    [
+        (None, 0, None, [("info", "worse")]),
+        (None, 2, None, [("caution", "worse")]),  # it is kept, though a steadier tree exists
+        (None, 0, loans(1)[0], []),
+        (3, 0, None, []),
+    ],
+)
+def test_a_tree_that_looks_steady_on_rows_that_it_memorised(depth, shift, rows, expected):
+    X, y = loans(size=300, shift=shift)
+    model = behind_steps(tree(max_depth=depth)).fit(X, y)
+    report, _ = searched(model, X.join(y), rows, n_refits=10, max_loss=1)
+    assert on_training_rows(report) == expected

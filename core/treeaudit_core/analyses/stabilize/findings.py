@@ -13,6 +13,7 @@ from ...reports.stabilize import Candidate, Point, StabilizeReport
 from ..audit.findings.wording import caution_if, count, finding, number, percent
 from ..audit.study import Study
 from . import StabilizeOptions
+from .choice import is_clearly_steadier, is_steadier_out_of_bag
 from .measures import cut_off_for
 from .search import Search
 
@@ -21,6 +22,7 @@ _OF_A_CONSTANT = {"roc_auc": 0.5, "r2": 0.0}
 _NOTABLE_CHANGE = 1.5  # as a factor, in the rows that get a decision
 _WORSE_BRIER = 1.05  # as a factor
 _FEWER_REASONS = 0.05
+_MISLEADS = 1.3  # as a factor, between the share of movement left on training and on unseen rows
 
 
 def findings(
@@ -30,10 +32,7 @@ def findings(
     chosen, breaches = report["recommended"], list(_forbidden(study, policy))
     if chosen is None:
         may_stay = all(one["level"] != "problem" for one in breaches)
-        found = [
-            _keep(report, options, may_stay, study.tables.rows is not None),
-            *_best_tree(report, study),
-        ]
+        found = [_keep(report, options, may_stay), *_best_tree(report, study)]
     else:
         new = report["candidates"][chosen]
         found = [
@@ -43,11 +42,16 @@ def findings(
             *_probabilities(report, new),
             *_reasons(report, new),
         ]
-    return [found[0], *_not_reproduced(report), *_near_chance(report), *breaches, *found[1:]]
+    problems = [*_not_reproduced(report), *_near_chance(report), *breaches]
+    return [found[0], *problems, *(() if search.has_new_rows else _memorised(report)), *found[1:]]
 
 
 def _score(report: StabilizeReport, point: Point) -> float | None:
     return point["performance"][report["score"]]
+
+
+def _movement(report: StabilizeReport, value: float) -> str:
+    return format_value(value, "points" if report["score"] == "roc_auc" else "target")
 
 
 def _against(report: StabilizeReport, new: Point) -> str:
@@ -55,9 +59,7 @@ def _against(report: StabilizeReport, new: Point) -> str:
     old = report["submitted"]
     scores = [number(_score(report, one)) for one in (new, old)]
     is_probability = report["score"] == "roc_auc"
-    moves = [
-        format_value(one["mape"], "points" if is_probability else "target") for one in (new, old)
-    ]
+    moves = [_movement(report, one["mape"]) for one in (new, old)]
     return (
         f"Retraining moves its {'probabilities' if is_probability else 'predictions'} by "
         f"{moves[0]} on average, against {moves[1]} for yours. Its {_SCORES[report['score']]} out "
@@ -84,9 +86,7 @@ def _recommend(report: StabilizeReport, new: Candidate, options: StabilizeOption
     )
 
 
-def _keep(
-    report: StabilizeReport, options: StabilizeOptions, may_stay: bool, has_rows: bool
-) -> Finding:
+def _keep(report: StabilizeReport, options: StabilizeOptions, may_stay: bool) -> Finding:
     counts = Counter[str](candidate["status"] for candidate in report["candidates"])
     causes = {
         "loses_accuracy": f"lost more than {options.max_loss:g} of {_SCORES[report['score']]}",
@@ -102,8 +102,6 @@ def _keep(
         why += " To trade more accuracy for stability, raise `max_loss`."
     if counts["drops_a_decision"] and len(report["submitted"]["decisions"] or ()) == 2:
         why += " If you decide at another cut-off than the one used here, give `threshold`."
-    if counts["no_clear_gain"] and not has_rows:
-        why += " A model that has memorised its training rows looks steady on them: send `rows`."
     advice = "Keep your model" if may_stay else "Nothing can be recommended"
     text = f"{advice}. Of {len(report['candidates'])} single trees, {'; '.join(said)}."
     return finding("info", "keep_model", text, ("recommended", None), why=why)
@@ -126,6 +124,43 @@ def _best_tree(report: StabilizeReport, study: Study) -> Iterator[Finding]:
             why="That is the cost of a model that can be read in full. To have it, set "
             f"`candidate` to {index}.",
         )
+
+
+def _looks_otherwise_on_training_rows(new: Point, old: Point) -> bool:
+    ours, theirs = new["movement_out_of_bag"], old["movement_out_of_bag"]
+    if not (ours and theirs and new["mape"] and old["mape"]):
+        return False
+    factor = (ours / theirs) / (new["mape"] / old["mape"])
+    is_refuted = is_clearly_steadier(new, old) and not is_steadier_out_of_bag(new, old)
+    return is_refuted or max(factor, 1 / factor) > _MISLEADS
+
+
+def _memorised(report: StabilizeReport) -> Iterator[Finding]:
+    """Whether unseen rows tell another story of the recommended tree, or of a near miss."""
+    old, chosen = report["submitted"], report["recommended"]
+    status = "no_clear_gain" if chosen is None else "recommended"
+    rivals = [
+        (one["movement_out_of_bag"] or 0.0, index)
+        for index, one in enumerate(report["candidates"])
+        if one["status"] == status and _looks_otherwise_on_training_rows(one, old)
+    ]
+    if not rivals or not (theirs := old["movement_out_of_bag"]):
+        return
+    ours, index = min(rivals)
+    new = report["candidates"][index]
+    is_flattered = ours / theirs > new["mape"] / old["mape"]
+    who = f"candidate {index}" if chosen is None else "the recommended tree"
+    yield finding(
+        caution_if(is_steadier_out_of_bag(new, old) if chosen is None else is_flattered),
+        "measured_on_training_rows",
+        f"The training rows make {who} look {'better' if is_flattered else 'worse'} "
+        f"beside your model than it is. On rows that neither has seen, two refits of it are "
+        f"{_movement(report, ours)} apart, and two of yours {_movement(report, theirs)}.",
+        (f"candidates.{index}.movement_out_of_bag", ours),
+        why="Your model has partly memorised its training rows, so it does not move on them as it "
+        "does on new cases.",
+        next_step="Search again with `rows` that your model was not fitted on.",
+    )
 
 
 def _not_reproduced(report: StabilizeReport) -> Iterator[Finding]:

@@ -16,6 +16,7 @@ from ...reports.stabilize import DecisionCount, Measured
 from ..audit.performance import on_holdout, out_of_bag
 from ..audit.study import Study
 from ..audit.tables import Cases
+from ..audit.unseen_rows import movement_out_of_bag
 from ..reason_stability import reason_stability
 
 # The choice does not rest on reasons, so the search spends little on them.
@@ -71,6 +72,7 @@ def measure(study: Study, is_quick: bool) -> Measurement:
         "n_refits": len(study.refits),
         "performance": scorer.report(*scored)[0],
         "mape": mape.value,
+        "movement_out_of_bag": movement_out_of_bag(study),
         "decision_agreement": decisions.value,
         "top_reason_agreement": reasons["top_reason_agreement"] if reasons else None,
         "standard_errors": {

@@ -12,10 +12,11 @@ from ...refit.backends.recipes import RecipeBackend
 from ...reports.stabilize import Status
 from ..audit.reproduction import reproduction
 from ..audit.study import Study
+from ..audit.training import rows_in_training
 from ..deciding import deciding
 from . import StabilizeOptions
 from .candidates import Plan, plans
-from .choice import Standing, drops_a_decision, finalists, on_figures
+from .choice import Standing, drops_a_decision, finalists, is_steadier_out_of_bag, on_figures
 from .measures import Measurement, constant_brier_score, count_leaves, decided, measure, slimmed
 
 _FEWEST_REFITS = 10
@@ -56,6 +57,7 @@ class Search:
         self.plans: list[Plan] = plans(
             data.template.recipe, count_leaves(study.model), options.max_rules
         )
+        self.has_new_rows = study.tables.rows is not None and not rows_in_training(study)[1]
         shared, fewest = options.n_refits // 4, min(options.n_refits, _FEWEST_REFITS)
         self._n_shared, self._n_fresh = max(shared, fewest), max(options.n_refits - shared, fewest)
         self._done, self._total = 0, 2 * (self._n_shared + self._n_fresh) + len(self.plans)
@@ -126,9 +128,11 @@ class Search:
 
     def _judge(self, candidate: Measurement, submitted: Measurement) -> Status:
         loss = submitted.accuracy - candidate.accuracy
-        return on_figures(
-            candidate.figures, submitted.figures, loss, self._baseline, self._options.max_loss
-        )
+        pair = candidate.figures, submitted.figures
+        status = on_figures(*pair, loss, self._baseline, self._options.max_loss)
+        if status == "eligible" and not (self.has_new_rows or is_steadier_out_of_bag(*pair)):
+            return "no_clear_gain"
+        return status
 
     def _confirm(self) -> int | None:
         """The first finalist that also passes on the resamples that an audit would draw."""
