@@ -449,3 +449,15 @@ def test_a_tree_that_looks_steady_on_rows_that_it_memorised(depth, shift, rows, 
     model = behind_steps(tree(max_depth=depth)).fit(X, y)
     report, _ = searched(model, X.join(y), rows, n_refits=10, max_loss=1)
     assert on_training_rows(report) == expected
+
+
+def test_the_cost_of_one_tree_comes_with_the_movement_on_unseen_rows():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(400, 10))).add_prefix("x")
+    y = (X.sum(axis=1) + rng.normal(size=len(X)) > 0).rename("y")  # a sum, which no one tree fits
+    forest = RandomForestClassifier(60, random_state=0).fit(X, y)
+    report, _ = searched(forest, X.join(y), n_refits=10)
+    assert {one["status"] for one in report["candidates"]} == {"loses_accuracy"}
+    assert on_training_rows(report) == [("info", "better")]
+    named = {one["code"]: one["metric"].split(".")[:2] for one in report["findings"]}
+    assert named["measured_on_training_rows"] == named["cost_of_one_tree"]

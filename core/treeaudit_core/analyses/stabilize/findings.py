@@ -43,7 +43,12 @@ def findings(
             *_reasons(report, new),
         ]
     problems = [*_not_reproduced(report), *_near_chance(report), *breaches]
-    return [found[0], *problems, *(() if search.has_new_rows else _memorised(report)), *found[1:]]
+    return [
+        found[0],
+        *problems,
+        *(() if search.has_new_rows else _memorised(report, study)),
+        *found[1:],
+    ]
 
 
 def _score(report: StabilizeReport, point: Point) -> float | None:
@@ -107,20 +112,24 @@ def _keep(report: StabilizeReport, options: StabilizeOptions, may_stay: bool) ->
     return finding("info", "keep_model", text, ("recommended", None), why=why)
 
 
-def _best_tree(report: StabilizeReport, study: Study) -> Iterator[Finding]:
+def _most_accurate(report: StabilizeReport, study: Study) -> list[int]:
+    """The candidate that shows what an ensemble's owner would pay for one tree, if there is one."""
     scored = [
         (score, index)
         for index, one in enumerate(report["candidates"])
         if (score := _score(report, one)) is not None
     ]
-    if len(study.model.trees) > 1 and scored:
-        score, index = max(scored)
+    return [max(scored)[1]] if len(study.model.trees) > 1 and scored else []
+
+
+def _best_tree(report: StabilizeReport, study: Study) -> Iterator[Finding]:
+    for index in _most_accurate(report, study):
         best = report["candidates"][index]
         yield finding(
             "info",
             "cost_of_one_tree",
             f"The most accurate single tree has {best['description']}. {_against(report, best)}",
-            (f"candidates.{index}.performance.{report['score']}", score),
+            (f"candidates.{index}.performance.{report['score']}", _score(report, best)),
             why="That is the cost of a model that can be read in full. To have it, set "
             f"`candidate` to {index}.",
         )
@@ -135,30 +144,32 @@ def _looks_otherwise_on_training_rows(new: Point, old: Point) -> bool:
     return is_refuted or max(factor, 1 / factor) > _MISLEADS
 
 
-def _memorised(report: StabilizeReport) -> Iterator[Finding]:
-    """Whether unseen rows tell another story of the recommended tree, or of a near miss."""
+def _memorised(report: StabilizeReport, study: Study) -> Iterator[Finding]:
+    """Whether unseen rows tell another story of a tree that is named, or of a near miss."""
     old, chosen = report["submitted"], report["recommended"]
-    status = "no_clear_gain" if chosen is None else "recommended"
+    misses = [i for i, one in enumerate(report["candidates"]) if one["status"] == "no_clear_gain"]
+    in_view = misses + _most_accurate(report, study) if chosen is None else [chosen]
     rivals = [
-        (one["movement_out_of_bag"] or 0.0, index)
-        for index, one in enumerate(report["candidates"])
-        if one["status"] == status and _looks_otherwise_on_training_rows(one, old)
+        (report["candidates"][index]["movement_out_of_bag"] or 0.0, index)
+        for index in in_view
+        if _looks_otherwise_on_training_rows(report["candidates"][index], old)
     ]
     if not rivals or not (theirs := old["movement_out_of_bag"]):
         return
     ours, index = min(rivals)
     new = report["candidates"][index]
     is_flattered = ours / theirs > new["mape"] / old["mape"]
+    is_passed_over = index in misses and is_steadier_out_of_bag(new, old)
     who = f"candidate {index}" if chosen is None else "the recommended tree"
     yield finding(
-        caution_if(is_steadier_out_of_bag(new, old) if chosen is None else is_flattered),
+        caution_if(is_passed_over if chosen is None else is_flattered),
         "measured_on_training_rows",
         f"The training rows make {who} look {'better' if is_flattered else 'worse'} "
         f"beside your model than it is. On rows that neither has seen, two refits of it are "
         f"{_movement(report, ours)} apart, and two of yours {_movement(report, theirs)}.",
         (f"candidates.{index}.movement_out_of_bag", ours),
-        why="Your model has partly memorised its training rows, so it does not move on them as it "
-        "does on new cases.",
+        why="Your model has partly memorised its training rows, so its predictions and decisions "
+        "do not move on them as they do on new cases.",
         next_step="Search again with `rows` that your model was not fitted on.",
     )
 
