@@ -1,5 +1,7 @@
 """Trees made by a recipe, against scikit-learn's own trees and a plain booster."""
 
+from zlib import crc32
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,20 +59,31 @@ def test_a_small_tree_is_the_start_of_a_larger_one(leaves):
         assert np.array_equal(getattr(cut, name), getattr(small.nodes, name))
 
 
-def plain_booster(X, wanted, rounds, rate, link):
-    """Stumps, by trying every cut with missing values on either side."""
+def plain_booster(X, wanted, rounds, rate, link, places=None):
+    """Stumps, by trying every cut with missing values on either side.
+
+    With ``places``, a column offers only the cut that is nearest to its quantile for the round.
+    """
     mean = wanted.mean()
     margin = np.full(len(X), mean if link is None else np.log(mean / (1 - mean)))
-    cuts = [
-        (column <= value) | (np.isnan(column) & missing_left)
-        for column in X.T
-        for value in np.unique(column[~np.isnan(column)])
-        for missing_left in (False, True)
-    ]
-    for _ in range(rounds):
+
+    def values(at, turn, hessian):
+        column, every = X[:, at], np.unique(X[~np.isnan(X[:, at]), at])
+        if places is None:
+            return every
+        left = np.array([hessian[column <= value].sum() for value in every])
+        return every[[np.abs(left[:-1] / left[-1] - places[at][turn]).argmin()]]
+
+    for turn in range(rounds):
         fitted = margin if link is None else link(margin)
         residual = wanted - fitted
         hessian = np.ones(len(X)) if link is None else fitted * (1 - fitted)
+        cuts = [
+            (column <= value) | (np.isnan(column) & missing_left)
+            for at, column in enumerate(X.T)
+            for value in values(at, turn, hessian)
+            for missing_left in (False, True)
+        ]
         steps = [
             np.where(left, *(residual[s].sum() / (hessian[s].sum() + 1) for s in (left, ~left)))
             for left in cuts
@@ -79,8 +92,9 @@ def plain_booster(X, wanted, rounds, rate, link):
     return margin if link is None else link(margin)
 
 
+@pytest.mark.parametrize("random_cuts", [False, True])
 @pytest.mark.parametrize("classifies", [True, False])
-def test_the_teacher_is_a_newton_booster_on_the_drawn_rows(classifies):
+def test_the_teacher_is_a_newton_booster_on_the_drawn_rows(classifies, random_cuts):
     rng = np.random.default_rng(1)
     X = np.column_stack(
         [rng.choice([1, 2, 3, 9, np.nan], 200), rng.choice([-2, 0, 0, 0, 0, 1], 200)]
@@ -89,34 +103,42 @@ def test_the_teacher_is_a_newton_booster_on_the_drawn_rows(classifies):
     y = (y > 0).astype(int) if classifies else y
     rows = rng.integers(200, size=200)
     sample = bin_sample(sort_columns(X.T), np.arange(2), np.bincount(rows, minlength=200), None)
-    teacher = Teacher(rounds=8, depth=1, learning_rate=0.3, column_share=1.0)
-    distilled = soft_targets(teacher, sample, np.eye(2)[y] if classifies else y).targets[rows]
+    teacher = Teacher(
+        rounds=8, depth=1, learning_rate=0.3, column_share=1.0, random_cuts=random_cuts
+    )
+    distilled = soft_targets(teacher, sample, np.eye(2)[y] if classifies else y, "ab").targets[rows]
     link = (lambda margin: 1 / (1 + np.exp(-margin))) if classifies else None
-    expected = plain_booster(X[rows], y[rows], 8, 0.3, link)
+    places = [np.random.RandomState(crc32(name)).rand(8, 2)[:, 1] for name in (b"a", b"b")]
+    expected = plain_booster(X[rows], y[rows], 8, 0.3, link, places if random_cuts else None)
     assert (distilled[:, 1] if classifies else distilled) == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_fully_platt_scaled_teacher_is_a_logistic_regression_on_its_own_margin():
     X, y = table(6)
     sample = bin_sample(sort_columns(X.to_numpy().T), np.arange(4), np.ones(len(y), int), None)
-    plain, scaled = (
-        soft_targets(TEACHER.model_copy(update={"stretch": share}), sample, np.eye(2)[y]).targets[
-            :, 1
-        ]
-        for share in (0.0, 1.0)
-    )
+    teachers = (TEACHER.model_copy(update={"stretch": share}) for share in (0.0, 1.0))
+    plain, scaled = (soft_targets(t, sample, np.eye(2)[y], "abcd").targets[:, 1] for t in teachers)
     margin = np.log(plain / (1 - plain))[:, None]
     expected = LogisticRegression(C=1e9).fit(margin, y).predict_proba(margin)[:, 1]
     assert scaled == pytest.approx(expected, abs=1e-3)
 
 
-def test_a_distilled_tree_counts_real_rows_and_ignores_their_order():
+def test_random_cuts_go_with_their_columns():
+    X, y = table(7)
+    teacher = TEACHER.model_copy(update={"random_cuts": True})
+    one, other = (made(own, y, teacher=teacher).predict_proba(own) for own in (X, X[[*"dcba"]]))
+    assert one == pytest.approx(other)
+
+
+@pytest.mark.parametrize("random_cuts", [False, True])
+def test_a_distilled_tree_counts_real_rows_and_ignores_their_order(random_cuts):
+    teacher = TEACHER.model_copy(update={"random_cuts": random_cuts})
     X, y = table(2)
     y = y + (X["d"] > 1).to_numpy()
-    tree, order = made(X, y, teacher=TEACHER), np.random.default_rng(0).permutation(len(y))
+    tree, order = made(X, y, teacher=teacher), np.random.default_rng(0).permutation(len(y))
     assert tree.tree_.n_node_samples.tolist() == tree.decision_path(X).sum(axis=0).tolist()[0]
     assert tree.predict_proba(X).sum(axis=1) == pytest.approx(1)
-    again = made(X.iloc[order], y[order], teacher=TEACHER)
+    again = made(X.iloc[order], y[order], teacher=teacher)
     assert np.array_equal(again.predict_proba(X), tree.predict_proba(X))
 
 

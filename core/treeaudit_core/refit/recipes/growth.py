@@ -65,10 +65,11 @@ class Growth:
     def _grow(self, recipe: Recipe) -> GrownTree:
         targets, columns = self._targets, self._columns
         if teacher := recipe.teacher:
-            if teacher not in self._soft_targets:
-                self._soft_targets[teacher] = soft_targets(teacher, self._binned, targets)
-            targets, gains = self._soft_targets[teacher]
             features = [self._features[column] for column in columns]
+            if teacher not in self._soft_targets:
+                names = [feature.name for feature in features]
+                self._soft_targets[teacher] = soft_targets(teacher, self._binned, targets, names)
+            targets, gains = self._soft_targets[teacher]
             columns = columns[chosen_features(recipe, features, self._binned, gains)]
         settings = TreeSettings(
             "squared_error" if targets.ndim == 1 else "gini",

@@ -31,12 +31,14 @@ class Teacher(Checked):
     column_share: float = Field(gt=0, le=1)
     # For two classes: how far its margins move towards those of Platt scaling.
     stretch: float = Field(default=0.0, ge=0, le=1)
+    # Each column offers one cut, at a random quantile, as in extremely randomised trees.
+    random_cuts: bool = False
 
 
 class Recipe(Checked):
     """What follows a pipeline's steps. Any change in what a recipe grows needs a new version."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 3] = 3  # 1 has no `random_cuts`, and 2 is a retrain's
     max_leaves: int = Field(default=2, ge=2, le=MAX_LEAVES)
     min_leaf_share: float = Field(default=0.01, gt=0, le=0.5)
     teacher: Teacher | None = None

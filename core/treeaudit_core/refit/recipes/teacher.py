@@ -5,7 +5,10 @@ only what it predicts for the rows that it was fitted on.
 """
 
 import math
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
@@ -15,6 +18,7 @@ from .recipe import Teacher
 
 _BINS = 32  # the first holds the missing values
 _PENALTY = 1.0  # on the square of a leaf's value
+_ANY = -1.0  # where the best cut is wanted, and not one that sends a given share to the left
 _NUMBER, _TWO_CLASSES, _MANY_CLASSES = range(3)
 # Sums of multiples of this are exact, so that the order of the rows cannot decide a tie.
 _GRAIN = 2.0**-24
@@ -53,8 +57,13 @@ def bin_sample(table: SortedColumns, columns: Ints, counts: Ints, weights: Float
     return Binned(rows, scaled, bins, np.array(usual, np.int64), starts, listed)
 
 
-def soft_targets(teacher: Teacher, sample: Binned, targets: Floats) -> SoftTargets:
-    """``targets`` has a number for each row of the table, or a 1 in the column of its class."""
+def soft_targets(
+    teacher: Teacher, sample: Binned, targets: Floats, names: Sequence[str]
+) -> SoftTargets:
+    """``targets`` has a number for each row of the table, or a 1 in the column of its class.
+
+    ``names`` are those of the sample's columns.
+    """
     own, weights = targets[sample.rows], sample.weights
     mean = np.average(own, axis=0, weights=weights)
     if targets.ndim == 1:
@@ -65,12 +74,10 @@ def soft_targets(teacher: Teacher, sample: Binned, targets: Floats) -> SoftTarge
     else:
         task, wanted, start = _MANY_CLASSES, own.T, np.log(mean.clip(_GRAIN))
     margins = np.repeat(start[:, None], len(own), axis=1)
-    width = len(sample.bins)
-    order = np.random.RandomState(0).rand(width, teacher.rounds).T.argsort(axis=1)
-    offered = np.ascontiguousarray(order[:, : math.ceil(teacher.column_share * width)])
-    gains, fitted = np.zeros(width), np.empty_like(margins)
+    gains, fitted = np.zeros(len(sample.bins)), np.empty_like(margins)
+    offered, places = _draws(teacher, names)
     wanted, rate = np.ascontiguousarray(wanted), teacher.learning_rate
-    _boost(sample, wanted, task, offered, teacher.depth, rate, margins, fitted, gains)
+    _boost(sample, wanted, task, offered, places, rate, margins, fitted, gains)
     if teacher.stretch and task == _TWO_CLASSES:
         margins += teacher.stretch * (_platt_scaled(margins, wanted, weights) - margins)
         _predict(margins, task, fitted)
@@ -82,6 +89,28 @@ def soft_targets(teacher: Teacher, sample: Binned, targets: Floats) -> SoftTarge
         soft[sample.rows, -len(fitted) :] = fitted.T
         soft[:, 0] = (1 - soft[:, 1:].sum(axis=1)).clip(0)
     return SoftTargets(soft, gains)
+
+
+def _draws(teacher: Teacher, names: Sequence[str]) -> tuple[Ints, Floats]:
+    """For each round, the columns that it may split on, and for each level where it may cut them.
+
+    Every sample gets the same draws, which is much of what makes a teacher steady. Random cuts go
+    by a column's name, so that a new category does not change those of the other columns.
+    """
+    rounds, depth = teacher.rounds, teacher.depth
+    if teacher.random_cuts:
+        drawn = np.stack([_drawn_for(name, rounds, depth) for name in names], axis=2)
+        ranks, places = drawn[:, 0], drawn[:, 1:]
+    else:
+        ranks = np.random.RandomState(0).rand(len(names), rounds).T
+        places = np.full((rounds, depth, len(names)), _ANY)
+    offered = ranks.argsort(axis=1)[:, : math.ceil(teacher.column_share * len(names))]
+    return np.ascontiguousarray(offered), np.ascontiguousarray(places)
+
+
+@lru_cache(2_048)
+def _drawn_for(name: str, rounds: int, depth: int) -> Floats:
+    return np.random.RandomState(crc32(name.encode(errors="replace"))).rand(rounds, 1 + depth)
 
 
 def _platt_scaled(margins: Floats, wanted: Floats, weights: Floats) -> Floats:
@@ -183,15 +212,27 @@ def _node_sums(every: Ints, nodes: Array, sums: Floats, totals: Floats, wholes: 
 
 
 @kernel()
-def _best_cut(totals: Floats, left: Floats, whole: Floats) -> tuple[float, int, int]:
+def _nearest_cut(totals: Floats, place: float) -> int:
+    """The cut that most nearly sends this share left, by hessian, of the rows that have a value."""
+    whole, left, nearest, least = totals[1:, 0].sum(), 0.0, 1, np.inf
+    for cut in range(1, _BINS):
+        left += totals[cut, 0]
+        if left > 0 and (left < whole or least == np.inf) and abs(left - place * whole) < least:
+            nearest, least = cut, abs(left - place * whole)
+    return nearest
+
+
+@kernel()
+def _best_cut(totals: Floats, left: Floats, whole: Floats, place: float) -> tuple[float, int, int]:
     """Of one node in one column: the gain, the last bin on the left, and if missing goes left."""
     unsplit, best, last, side = 0.0, 0.0, 0, 0
+    only = 0 if place == _ANY else _nearest_cut(totals, place)
     for k in range(1, len(whole)):
         unsplit += whole[k] ** 2 / (whole[0] + _PENALTY)
     for missing_left in range(1 + (totals[0, 0] > 0)):
         for k in range(len(whole)):
             left[k] = totals[0, k] * missing_left
-        for cut in range(1, _BINS):
+        for cut in range(1, only + 1 if only else _BINS):
             if totals[cut, 0] == 0:
                 continue
             left[0] += totals[cut, 0]
@@ -201,7 +242,7 @@ def _best_cut(totals: Floats, left: Floats, whole: Floats) -> tuple[float, int, 
                 on_left += left[k] ** 2
                 on_right += (whole[k] - left[k]) ** 2
             gain = on_left / (left[0] + _PENALTY) + on_right / (whole[0] - left[0] + _PENALTY)
-            if gain - unsplit > best:
+            if cut >= only and gain - unsplit > best:
                 best, last, side = gain - unsplit, cut, missing_left
     return best, last, side
 
@@ -211,6 +252,7 @@ def _split_level(
     sample: Binned,
     every: Ints,
     offered: Ints,
+    places: Floats,
     sums: Floats,
     totals: Floats,
     nodes: Array,
@@ -232,7 +274,7 @@ def _split_level(
                 for place in range(_BINS):
                     rest -= totals[node, place, k]
                 totals[node, usual, k] = rest
-            gain, last, missing_left = _best_cut(totals[node], left, wholes[node])
+            gain, last, missing_left = _best_cut(totals[node], left, wholes[node], places[column])
             if gain > best[node]:
                 best[node], columns[node] = gain, column
                 for place in range(_BINS):
@@ -250,14 +292,14 @@ def _boost(
     wanted: Floats,
     task: int,
     offered: Ints,
-    depth: int,
+    places: Floats,
     rate: float,
     margins: Floats,
     fitted: Floats,
     gains: Floats,
 ) -> None:
-    """Newton boosting. ``offered`` has the columns that each round may split on."""
-    width, size = margins.shape
+    """Newton boosting. ``offered`` and ``places`` are from `_draws`."""
+    (width, size), depth = margins.shape, places.shape[1]
     sums, totals = np.empty((size, width + 1)), np.empty((2**depth, _BINS, width + 1))
     nodes, every = np.empty(size, np.uint8), np.arange(size).astype(np.uint32)
     leaves = np.empty((2**depth, width + 1))
@@ -266,7 +308,8 @@ def _boost(
         _derivatives(wanted, fitted, sample.weights, task, sums)
         nodes[:] = 0
         for level in range(depth):
-            _split_level(sample, every, offered[turn], sums, totals[: 2**level], nodes, gains)
+            at = places[turn, level]
+            _split_level(sample, every, offered[turn], at, sums, totals[: 2**level], nodes, gains)
         _node_sums(every, nodes, sums, totals, leaves)
         for k in range(width):
             for leaf in range(len(totals)):
