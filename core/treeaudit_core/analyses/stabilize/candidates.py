@@ -1,6 +1,7 @@
 """What is tried, as plain data."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
@@ -11,9 +12,13 @@ from ...refit.recipes import MAX_LEAVES, Recipe, Teacher
 from ...refit.variations import Problem, Variation, varier_of
 
 _TINY = Teacher(rounds=10, depth=2, learning_rate=0.1, column_share=0.4, stretch=0.85)
-_SMALL = Teacher(rounds=20, depth=2, learning_rate=0.1, column_share=0.4, stretch=0.75)
-_RANDOM = Teacher(rounds=80, depth=2, learning_rate=0.05, column_share=0.15, stretch=0.6)
 _LARGE = Teacher(rounds=40, depth=3, learning_rate=0.2, column_share=0.6, stretch=0.2)
+# Many slow rounds with random cuts make a smooth function, which moves least between samples.
+_randomised = partial(Teacher, random_cuts=True, stretch=0.85)
+_SLOW_STUMPS = _randomised(rounds=100, depth=1, learning_rate=0.03, column_share=0.25)
+_STUMPS = _randomised(rounds=60, depth=1, learning_rate=0.1, column_share=0.5)
+_SLOW = _randomised(rounds=100, depth=2, learning_rate=0.02, column_share=0.3)
+_DEEP = _randomised(rounds=60, depth=3, learning_rate=0.15, column_share=0.5)
 _TOTAL_RATE = 5  # the learning rate times the rounds
 _MAX_READABLE = 64  # leaves, unless `max_rules` asks for more
 # A much smaller tree is often steady on one table by luck, and not on the next. So sizes stay near
@@ -66,7 +71,7 @@ def single_trees(base: Recipe, model: Model, max_rules: int | None) -> Trees:
             rate = max(teacher.learning_rate, _TOTAL_RATE / teacher.rounds)
             teacher = teacher.model_copy(update={"learning_rate": rate})
         return plans(
-            f"distilled from a {name} booster" + f", on its {columns} best columns" * (columns > 0),
+            f"distilled from {name} booster" + f", on its {columns} best columns" * (columns > 0),
             sizes,
             teacher=teacher,
             drop_substitutes=True,
@@ -77,14 +82,20 @@ def single_trees(base: Recipe, model: Model, max_rules: int | None) -> Trees:
     return Trees(
         [
             *plain(small),
-            *distilled("very small", _TINY, small),
-            *distilled("small", _SMALL, small),
-            *distilled("small", _SMALL, [half], 5),
-            *distilled("randomised", _RANDOM, [half]),
-            *distilled("larger", _LARGE, [half]),
+            *distilled("a very small", _TINY, [half]),
+            *distilled("a slow, additive", _SLOW_STUMPS, [half]),
+            *distilled("an additive", _STUMPS, small),
+            *distilled("an additive", _STUMPS, [half], 5),
+            *distilled("a slow", _SLOW, [half]),
+            *distilled("a deeper", _DEEP, [half]),
+            *distilled("a larger", _LARGE, [half]),
         ],
-        [*plain(large), *distilled("small", _SMALL, large), *distilled("larger", _LARGE, large)],
-        [*plain([half]), *distilled("larger", _LARGE, [largest])],
+        [
+            *plain(large),
+            *distilled("a deeper", _DEEP, large),
+            *distilled("a larger", _LARGE, large),
+        ],
+        [*plain([half]), *distilled("a larger", _LARGE, [largest])],
     )
 
 
