@@ -7,6 +7,7 @@ from ...refit.variations import Problem, Variation, Varier
 from .settings import ALIASES, with_aliases
 
 _NAMES = {alias: names for names in ALIASES.values() for alias in names}
+_LEAF_ROWS = "min_child_samples"
 
 
 class _LightGBM(Varier):
@@ -21,6 +22,11 @@ class _LightGBM(Varier):
     }
 
     def variations(self, estimator: Any, problem: Problem) -> list[Variation]:
+        own = estimator.get_params(False)
+        # Random cut points often leave a few rows on one side, and the penalty holds those back.
+        has_default = [own[name] for name in self.aliases(_LEAF_ROWS) if name in own] == [20]
+        leaves = {_LEAF_ROWS: 5} if has_default else {}
+
         def version(
             depth: int, rounds: int, rate: float, l1: float, l2: float, share: float, cuts: str
         ) -> Variation:
@@ -36,14 +42,17 @@ class _LightGBM(Varier):
                 "subsample": 1.0,
                 "extra_trees": cuts == "random",
             }
-            return Variation(f"regularised, with {cuts} cut points", settings)
+            said = f"regularised, with {cuts} cut points on {share:.0%} of the columns"
+            return Variation(said, settings | (leaves if cuts == "random" else {}))
 
         return [
             version(1, 120, 0.25, 0, 10, 0.5, "the best"),
             version(1, 250, 0.12, 0, 20, 0.5, "random"),
             version(2, 100, 0.15, 2, 20, 0.5, "the best"),
+            version(2, 200, 0.08, 0, 40, 0.25, "random"),
             version(2, 250, 0.07, 0, 30, 0.5, "random"),
             version(3, 200, 0.06, 2, 20, 0.7, "random"),
+            version(4, 200, 0.1, 0, 5, 1.0, "random"),  # for a strong signal
             version(5, 150, 0.1, 3, 10, 1.0, "random"),
         ]
 

@@ -29,6 +29,7 @@ def _histogram_boosting(problem: Problem) -> list[Variation]:
         version("strongly regularised, on random columns", 2, 0.1, 80, 0.2),
         version("strongly regularised, on random columns", 3, 0.08, 100, 0.2),
         version("regularised, on random columns", 5, 0.06, 50, 0.3),
+        version("slow, on random columns", 5, 0.06, 3, 0.4),  # for a strong signal
     ]
 
 

@@ -13,7 +13,7 @@ def _boosters(estimator: Any, problem: Problem) -> list[Variation]:
     least = estimator.min_child_weight  # by default 1, which a rare class reaches too seldom
 
     def version(
-        depth: int, rounds: int, rate: float, l1: float, l2: float, rows: float, columns: float
+        depth: int, rounds: int, rate: float, l1: float, l2: float, rows: float, **columns: float
     ) -> Variation:
         settings = {
             "booster": "gbtree",
@@ -24,20 +24,23 @@ def _boosters(estimator: Any, problem: Problem) -> list[Variation]:
             "reg_lambda": problem.l2(l2),
             "min_child_weight": 0.1 if least is None else least,
             "subsample": rows,
-            "colsample_bytree": 1.0,
-            "colsample_bylevel": 1.0,
-            "colsample_bynode": columns,
+            **{f"colsample_by{at}": columns.get(at, 1.0) for at in ("tree", "level", "node")},
             "num_parallel_tree": 1,
         }
-        return Variation(f"regularised, on {rows:.0%} of the rows at a time", settings)
+        said = (
+            f"regularised, on {rows:.0%} of the rows and {min(columns.values()):.0%} of the columns"
+        )
+        return Variation(said, settings)
 
     return [
-        version(1, 120, 0.25, 0, 10, 0.8, 0.5),
-        version(1, 200, 0.15, 0, 20, 0.3, 0.3),
-        version(2, 100, 0.15, 1, 10, 0.8, 0.5),
-        version(2, 200, 0.1, 0, 40, 0.4, 0.3),
-        version(3, 200, 0.15, 0, 60, 0.25, 0.3),
-        version(5, 150, 0.1, 1, 20, 0.5, 0.5),
+        version(1, 120, 0.25, 0, 10, 0.8, node=0.5),
+        version(1, 200, 0.15, 0, 20, 0.3, node=0.3),
+        version(2, 100, 0.15, 1, 10, 0.8, node=0.5),
+        version(2, 200, 0.1, 0, 30, 0.5, level=0.12),
+        version(2, 200, 0.1, 0, 40, 0.4, node=0.3),
+        version(3, 200, 0.08, 0, 30, 0.5, level=0.1),
+        version(5, 150, 0.1, 1, 20, 0.5, node=0.5),
+        version(5, 150, 0.08, 0, 3, 0.6, node=0.5),  # for a strong signal
     ]
 
 

@@ -34,7 +34,7 @@ from .rates import at_rate, decision_shares, keeps_rate, new_cases, predicted
 from .verdicts import Judge
 
 # The samples that all candidates share, and the fresh ones. A tree's figures are noisier.
-_REFITS_OF_ENSEMBLES, _REFITS_OF_TREES = (6, 20), (16, 40)
+_REFITS_OF_ENSEMBLES, _REFITS_OF_TREES = (8, 20), (16, 40)
 _MIN_SHARED = 4
 _OTHER_SEED = 2**63  # added to the seed, it is one that no request can give
 _FOLDS = 10  # at most
