@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ..libraries import libraries, package_of
+from ..reports.common import Label
 
 _USUAL_ROWS = 1_500  # the size of table on which the boosters' settings were chosen
 
@@ -66,6 +67,10 @@ class Varier:
     def class_weights(self, settings: Mapping[str, Any]) -> tuple[Any, float]:
         """As scikit-learn's `class_weight`, and a further factor for the second of two classes."""
         return settings.get("class_weight"), 1.0
+
+    def class_keys(self, estimator: Any, labels: Sequence[Label]) -> Sequence[Label]:
+        """What its `class_weight` calls each class."""
+        return labels
 
     def changed(self, estimator: Any, settings: Mapping[str, Any]) -> Any:
         """An unfitted estimator like this one, but for these settings under any of their names."""

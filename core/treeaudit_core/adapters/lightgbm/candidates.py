@@ -42,7 +42,7 @@ class _LightGBM(Varier):
                 "subsample": 1.0,
                 "extra_trees": cuts == "random",
             }
-            said = f"regularised, with {cuts} cut points on {share:.0%} of the columns"
+            said = f"regularised, with {cuts} cut points" + " on few columns" * (share < 0.5)
             return Variation(said, settings | (leaves if cuts == "random" else {}))
 
         return [

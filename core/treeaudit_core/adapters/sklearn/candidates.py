@@ -1,9 +1,10 @@
 """Steadier settings for scikit-learn's boosters and forests."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from ...refit.variations import Problem, Variation, Varier
+from ...reports.common import Label
 
 _MIN_TREES = 150  # with fewer, a forest's seed is much of its instability
 _MIN_DRAWN = 120  # rows for one tree
@@ -93,6 +94,10 @@ class _ScikitLearn(Varier):
             return _gradient_boosting(problem)
         is_forest = kind.startswith(("RandomForest", "ExtraTrees"))
         return forests(estimator, problem) if is_forest else []
+
+    def class_keys(self, estimator: Any, labels: Sequence[Label]) -> Sequence[Label]:
+        is_by_position = type(estimator).__name__.startswith("HistGradientBoosting")
+        return range(len(labels)) if is_by_position else labels
 
     def size(self, estimator: Any) -> str:
         return "max_iter" if hasattr(estimator, "max_iter") else "n_estimators"

@@ -41,7 +41,15 @@ class Plan(BaseModel):
     recipe: Recipe | None = None  # of a single tree. The rest are for a model of the own kind.
     settings: dict[str, Any] = {}
     max_features: int | None = None  # that a selecting step keeps
+    class_weight: list[float] | None = None  # in the order of the classes
     champion_weight: float | None = None
+
+    def weighted(self, weights: list[float]) -> "Plan":
+        """The same, with class weights that are to give it the submitted model's rates."""
+        changed: dict[str, Any] = {"class_weight": weights}
+        if self.recipe:
+            changed = {"recipe": self.recipe.model_copy(update=changed)}
+        return self.model_copy(update=changed | {"family": f"{self.family}, with class weights"})
 
 
 class Trees(NamedTuple):

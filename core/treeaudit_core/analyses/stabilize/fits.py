@@ -105,15 +105,13 @@ class Fitter:
         for plan in plans:
             if not plan.recipe:
                 announce_variant(self.data, as_json(plan), samples)
-        for are_trees, group in groupby(plans, lambda plan: plan.recipe is not None):
-            own = list(group)
-            batches = [own] if are_trees else [[plan] for plan in own]
-            for batch in batches:
-                try:
-                    fitted = self._grow(batch, samples) if are_trees else self._own(batch, samples)
-                except CannotRefit as reason:
-                    fitted = [[reason] * len(samples) for _ in batch]
-                yield from fitted
+        for _, group in groupby(plans, lambda p: [p.recipe.class_weight] if p.recipe else p):
+            batch = list(group)
+            try:
+                fitted = (self._grow if batch[0].recipe else self._own)(batch, samples)
+            except CannotRefit as reason:
+                fitted = [[reason] * len(samples) for _ in batch]
+            yield from fitted
 
     def estimator(self, plan: Plan, model: Model) -> Any:
         """The candidate as its library's object. ``model`` is its fit on the whole table."""

@@ -65,14 +65,23 @@ def _class_weight(
     if not model.classes or any(type(one).__name__ == "CalibratedClassifierCV" for one in chain):
         return None
     settings = {k: v for one in chain for k, v in one.get_params(False).items() if v is not None}
-    by_class, factor = varier_of(chain[-1]).class_weights(settings)
+    varier = varier_of(chain[-1])
+    by_class, factor = varier.class_weights(settings)
     if _resamples(steps, chain) or isinstance(by_class, str):
         return "balanced"
     by_class = by_class if isinstance(by_class, dict) else {}
-    weights = [float(by_class.get(label, 1)) for label in model.classes[0]]
+    weights = [
+        float(by_class.get(key, 1)) for key in varier.class_keys(chain[-1], model.classes[0])
+    ]
     if len(weights) == 2:
         weights[1] *= factor
     return weights if len(set(weights)) > 1 else None
+
+
+def takes_class_weights(estimator: Any) -> bool:
+    """Whether it has the setting, and no wrapper that would undo it or rename the classes."""
+    _, (outermost, *inner) = unwrapped(estimator)
+    return not inner and hasattr(outermost, "class_weight")
 
 
 def _resamples(steps: list[Step], chain: list[Any]) -> bool:

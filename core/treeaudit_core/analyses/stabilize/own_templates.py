@@ -33,6 +33,9 @@ def own_estimator(estimator: Any, model: Model, base: Recipe, plan: Plan) -> Any
             settings |= varier.on_features(final, names, kept)
         if base.monotone and base.monotone != feature_signs(model):
             settings[varier.monotone] = tuple(base.monotone.get(names[at], 0) for at in kept)
+        if plan.class_weight and model.classes:
+            keys = varier.class_keys(final, model.classes[0])
+            settings["class_weight"] = dict(zip(keys, plan.class_weight, strict=True))
         if plan.champion_weight and model.classes:
             settings |= _for_soft_targets(final, len(model.classes[0]), bool(base.class_weight))
         selection = [("selection", _selection(model, plan.max_features))] * bool(plan.max_features)

@@ -1,4 +1,4 @@
-"""How often a model makes each decision on new cases, and the cut-off that keeps that rate."""
+"""How often a model makes each decision on new cases, and the cut-off or weights that keep it."""
 
 from dataclasses import replace
 from typing import TypeVar
@@ -20,6 +20,7 @@ _Options = TypeVar("_Options", bound=RetrainingOptions)
 
 MAX_RATE_CHANGE = 0.2  # as a share of the rows that get a decision
 _USUAL_SERVES = 0.05  # a change of rate that is not worth another cut-off
+_SWEEPS, _MAX_WEIGHT = 10, 5.0
 _MAX_ROWS, _MAX_REFITS = 50_000, 40
 _MIN_DECISIONS, _MIN_ROWS = 30, 100  # with fewer in `rows`, the training rows say more
 
@@ -127,6 +128,21 @@ def cut_off(probabilities: Floats, share: float) -> float | None:
     middles = (round((low + high) / 2, digits) for digits in range(2, 8))
     exact = float(values[gaps.argmin() :][:2].mean())
     return next((cut for cut in middles if low < cut < high and cut not in values), exact)
+
+
+def weights_for_rates(batch: PredictionBatch, shares: Floats) -> list[float]:
+    """Class weights under which each of several classes is the likeliest for its share of rows.
+
+    Fitting with a class's weight multiplies its odds by about as much.
+    """
+    assert batch.probabilities is not None
+    chances, weights = batch.probabilities[batch.valid].clip(1e-6), np.ones(len(shares))
+    for _ in range(_SWEEPS):
+        for at in np.flatnonzero(shares):
+            rivals = np.delete(chances * weights, at, axis=1).max(axis=1)
+            weights[at] = np.quantile(rivals / chances[:, at], shares[at])
+        weights = (weights / (weights @ shares)).clip(1 / _MAX_WEIGHT, _MAX_WEIGHT)
+    return [round(weight, 2) for weight in weights.tolist()]
 
 
 def keeps_rate(own: Floats, submitted: Floats, n_rows: int) -> bool:

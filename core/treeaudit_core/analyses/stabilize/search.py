@@ -1,6 +1,7 @@
 """Measure every candidate on a few shared samples, and then the best as an audit would."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
@@ -20,6 +21,7 @@ from . import choice
 from .candidates import Plan, own_kind, single_trees
 from .entrants import Entrant, Search, SearchStudy
 from .fits import Fitted, Fitter
+from .inheritance import takes_class_weights
 from .measures import (
     Accuracy,
     Measurement,
@@ -30,7 +32,14 @@ from .measures import (
     left_out_accuracy,
     measure,
 )
-from .rates import at_rate, decision_shares, keeps_rate, new_cases, predicted
+from .rates import (
+    at_rate,
+    decision_shares,
+    keeps_rate,
+    new_cases,
+    predicted,
+    weights_for_rates,
+)
 from .verdicts import Judge
 
 # The samples that all candidates share, and the fresh ones. A tree's figures are noisier.
@@ -38,6 +47,7 @@ _REFITS_OF_ENSEMBLES, _REFITS_OF_TREES = (8, 20), (16, 40)
 _MIN_SHARED = 4
 _OTHER_SEED = 2**63  # added to the seed, it is one that no request can give
 _FOLDS = 10  # at most
+_MAX_WEIGHTED = 3
 _Rung = Literal["depth_1", "depth_2", "one_tree"]
 
 
@@ -83,15 +93,20 @@ class _Searcher:
     def run(self) -> Search:
         search = self._search
         self._measure_submitted()
-        self._screen(self._own)
-        if has_own := bool(search.candidates):
+        self._try(self._own)
+        if search.candidates:
             self._screen(self._trees.accurate, "for_comparison")
-        for plans in [[]] if has_own else [self._trees.small, self._trees.large]:
-            if search.recommended is None:
-                self._screen(plans)
-                self._choose()
+        else:
+            self._try(self._trees.small)
+            self._try(self._trees.large if search.recommended is None else [])
         self._cost_of_simplicity()
         return search
+
+    def _try(self, plans: Sequence[Plan]) -> None:
+        first = len(self._search.plans)
+        self._screen(plans)
+        self._screen(self._with_weights(first))
+        self._choose()
 
     def _measure_submitted(self) -> None:
         submitted, found = self._search.submitted, self._search.reproduction
@@ -144,16 +159,46 @@ class _Searcher:
             study = replace(study, resamples=None)  # its refits are let go
             entrant = Entrant(study, shares, holdout_accuracy(replace(study)), searched)
             entrant.failed = self._judge.at_a_glance(whole)
-            entrant.status = status or self._first_status(entrant, searched)
+            # An ensemble's weights suit the rates of its folds, and halves have others.
+            of_rates = None if plan.class_weight else self._rate_fault(entrant)
+            entrant.status = status or of_rates or self._first_status(entrant)
             search.plans.append(plan)
             search.candidates.append(entrant)
+
+    def _with_weights(self, first: int) -> list[Plan]:
+        """Second tries for the steadiest, from this position on, whose only fault is their rates.
+
+        With more than two classes no cut-off can set those, but class weights can.
+        """
+        search, fitter, plans = self._search, self._fitter, []
+        if len(search.submitted.shares) < 3 or fitter.base.class_weight:
+            return []
+        standings = search.standings("changes_rate", "drops_a_decision")
+        promising = [
+            index
+            for index in sorted(standings, key=lambda at: standings[at].churn.value)
+            if index >= first
+            and (search.plans[index].recipe or takes_class_weights(fitter.data.template.estimator))
+            and self._first_status(search.candidates[index]) == "eligible"
+        ][:_MAX_WEIGHTED]
+        fitter.steps.total += len(promising) * (len(self._shared) + _FOLDS)
+        for index in promising:
+            with suppress(CannotRefit):
+                study = self._folded(index)
+                assert study.resamples is not None
+                batch = predicted(study, self._cases, study.resamples.scored)
+                weights = weights_for_rates(batch, search.submitted.shares)
+                plans.append(search.plans[index].weighted(weights))
+        return plans
 
     def _at_rate(self, study: SearchStudy) -> SearchStudy:
         submitted = self._search.submitted
         return at_rate(study, self._cases, submitted.shares, submitted.study.model)
 
-    def _first_status(self, entrant: Entrant, searched: Measurement) -> Status:
-        submitted = self._search.submitted
+    def _first_status(self, entrant: Entrant) -> Status:
+        """But for its rates."""
+        searched, submitted = entrant.searched, self._search.submitted
+        assert searched is not None
         assert submitted.searched is not None
         if fault := self._fault(entrant, searched.accuracy, submitted.searched.accuracy):
             return fault
@@ -161,12 +206,16 @@ class _Searcher:
             return "breaks_policy"
         return "eligible" if self._gains(searched, errors=0) else "no_clear_gain"
 
+    def _rate_fault(self, entrant: Entrant) -> Status | None:
+        wanted = self._search.submitted.shares
+        if keeps_rate(entrant.shares, wanted, self._cases.table.n_rows):
+            return None
+        is_lost = ((entrant.shares == 0) & (wanted > 0)).any()
+        return "drops_a_decision" if is_lost else "changes_rate"
+
     def _fault(self, entrant: Entrant, new: Accuracy | None, old: Accuracy) -> Status | None:
-        """In its rates, its accuracy or its probabilities."""
+        """In its accuracy or its probabilities."""
         study, submitted, max_loss = entrant.study, self._search.submitted, self._options.max_loss
-        if not keeps_rate(entrant.shares, submitted.shares, self._cases.table.n_rows):
-            is_lost = ((entrant.shares == 0) & (submitted.shares > 0)).any()
-            return "drops_a_decision" if is_lost else "changes_rate"
         if new is None or choice.loses_accuracy(change(study, self._training, new, old), max_loss):
             return "loses_accuracy"
         # Class weights make probabilities wrong on purpose, so their log loss says little.
@@ -215,6 +264,8 @@ class _Searcher:
             decision_shares(study, self._cases),
         )
         entrant.holdout = holdout_accuracy(replace(study))
+        if of_rates := self._rate_fault(entrant):
+            return of_rates
         if self._fault(entrant, left_out_accuracy(study), search.submitted.fresh.accuracy):
             return "not_confirmed"
         estimator = partial(self._fitter.estimator, search.plans[index], study.model)

@@ -25,7 +25,10 @@ from .library import explaining_failure
 
 
 class RecipeBackend:
-    """It also fits other recipes that have the template's constraints and class weights."""
+    """It also fits other recipes than the template's.
+
+    Those that are fitted together must have the same constraints and class weights.
+    """
 
     def __init__(self, data: TrainingData, limits: Limits, workers: int) -> None:
         assert data.template.recipe is not None
@@ -59,7 +62,7 @@ class RecipeBackend:
 
     def whole_trees(self, recipes: Sequence[Recipe]) -> list[GrownTree]:
         with explaining_failure():
-            return self._whole.growth(self._base, self._targets, self._data.weights).trees(recipes)
+            return self._whole.growth(recipes[0], self._targets, self._data.weights).trees(recipes)
 
     def as_model(self, tree: GrownTree) -> Model:
         """Of one of ``whole_trees``."""
@@ -101,19 +104,19 @@ class RecipeBackend:
     ) -> list[Model]:
         if isinstance(sample, WholeTable):
             return list(map(self.as_model, self.whole_trees(recipes)))
-        features, growth = self._growth(sample.rows(), fast)
+        features, growth = self._growth(recipes[0], sample.rows(), fast)
         blank = replace(self._whole.model, features=features)
         return [_with_tree(blank, tree) for tree in growth.trees(recipes)]
 
-    def _growth(self, rows: Ints, fast: FastSteps | None) -> tuple[Any, Growth]:
+    def _growth(self, base: Recipe, rows: Ints, fast: FastSteps | None) -> tuple[Any, Growth]:
         targets, weights = self._targets, self._data.weights
         if fast:
             with suppress(NotCovered):
                 counts = np.bincount(rows, minlength=len(targets))
                 features, table, _ = fast.fit_rows(rows, counts)
-                return features, Growth(self._base, features, table, targets, counts, weights)
+                return features, Growth(base, features, table, targets, counts, weights)
         steps, drawn = self._library_steps(rows), None if weights is None else weights[rows]
-        return steps.model.features, steps.growth(self._base, targets[rows], drawn)
+        return steps.model.features, steps.growth(base, targets[rows], drawn)
 
 
 def _with_tree(blank: Model, tree: GrownTree) -> Model:
