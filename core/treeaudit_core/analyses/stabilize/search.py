@@ -21,12 +21,11 @@ from . import choice
 from .candidates import Plan, own_kind, single_trees
 from .entrants import Entrant, Search, SearchStudy
 from .fits import Fitted, Fitter
+from .hurdles import Hurdles
 from .inheritance import takes_class_weights
 from .measures import (
-    Accuracy,
     Measurement,
     change,
-    constant_log_loss,
     count_leaves,
     holdout_accuracy,
     left_out_accuracy,
@@ -35,7 +34,6 @@ from .measures import (
 from .rates import (
     at_rate,
     decision_shares,
-    keeps_rate,
     new_cases,
     predicted,
     weights_for_rates,
@@ -83,12 +81,12 @@ class _Searcher:
         study = replace(study, resamples=resampler.draw(self._n_fresh))
         self._shared = list(islice(self._samples, shared))
         self._cases = new_cases(study, rows_were_seen)
-        self._holdout = None if rows_were_seen else study.holdout
         submitted = Entrant(study, decision_shares(study, self._cases), holdout_accuracy(study))
         self._search = Search(submitted, *reproduction(study))
         assert study.tables.training is not None
         self._training = study.tables.training
-        self._of_constant = constant_log_loss(study, self._training)
+        holdout, is_weighted = None if rows_were_seen else study.holdout, fitter.base.class_weight
+        self._hurdles = Hurdles(submitted, self._training, self._cases, holdout, bool(is_weighted))
 
     def run(self) -> Search:
         search = self._search
@@ -160,8 +158,8 @@ class _Searcher:
             entrant = Entrant(study, shares, holdout_accuracy(replace(study)), searched)
             entrant.failed = self._judge.at_a_glance(whole)
             # An ensemble's weights suit the rates of its folds, and halves have others.
-            of_rates = None if plan.class_weight else self._rate_fault(entrant)
-            entrant.status = status or of_rates or self._first_status(entrant)
+            of_rates = None if plan.class_weight else self._hurdles.rates(entrant)
+            entrant.status = status or of_rates or self._hurdles.first_round(entrant)
             search.plans.append(plan)
             search.candidates.append(entrant)
 
@@ -179,7 +177,7 @@ class _Searcher:
             for index in sorted(standings, key=lambda at: standings[at].churn.value)
             if index >= first
             and (search.plans[index].recipe or takes_class_weights(fitter.data.template.estimator))
-            and self._first_status(search.candidates[index]) == "eligible"
+            and self._hurdles.first_round(search.candidates[index]) == "eligible"
         ][:_MAX_WEIGHTED]
         fitter.steps.total += len(promising) * (len(self._shared) + _FOLDS)
         for index in promising:
@@ -194,46 +192,6 @@ class _Searcher:
     def _at_rate(self, study: SearchStudy) -> SearchStudy:
         submitted = self._search.submitted
         return at_rate(study, self._cases, submitted.shares, submitted.study.model)
-
-    def _first_status(self, entrant: Entrant) -> Status:
-        """But for its rates."""
-        searched, submitted = entrant.searched, self._search.submitted
-        assert searched is not None
-        assert submitted.searched is not None
-        if fault := self._fault(entrant, searched.accuracy, submitted.searched.accuracy):
-            return fault
-        if entrant.failed:
-            return "breaks_policy"
-        return "eligible" if self._gains(searched, errors=0) else "no_clear_gain"
-
-    def _rate_fault(self, entrant: Entrant) -> Status | None:
-        wanted = self._search.submitted.shares
-        if keeps_rate(entrant.shares, wanted, self._cases.table.n_rows):
-            return None
-        is_lost = ((entrant.shares == 0) & (wanted > 0)).any()
-        return "drops_a_decision" if is_lost else "changes_rate"
-
-    def _fault(self, entrant: Entrant, new: Accuracy | None, old: Accuracy) -> Status | None:
-        """In its accuracy or its probabilities."""
-        study, submitted, max_loss = entrant.study, self._search.submitted, self._options.max_loss
-        if new is None or choice.loses_accuracy(change(study, self._training, new, old), max_loss):
-            return "loses_accuracy"
-        # Class weights make probabilities wrong on purpose, so their log loss says little.
-        rise = change(study, self._training, new, old, "log_loss")
-        is_worse = choice.has_worse_log_loss(rise, self._of_constant, max_loss)
-        if choice.is_squeezed(new.slope, old.slope) or (
-            is_worse and not self._fitter.base.class_weight
-        ):
-            return "blurs_probabilities"
-        on_holdout = change(study, self._holdout, entrant.holdout, submitted.holdout)
-        return "worse_on_holdout" if choice.is_clearly_worse(on_holdout, max_loss) else None
-
-    def _gains(self, measured: Measurement, errors: float) -> bool:
-        """Meeting a policy that the submitted model breaks is gain enough."""
-        submitted = self._search.submitted
-        assert submitted.fresh is not None
-        is_steadier = choice.is_steadier(measured.churn, submitted.fresh.churn, errors)
-        return is_steadier or bool(submitted.failed)
 
     def _choose(self) -> None:
         search = self._search
@@ -264,16 +222,18 @@ class _Searcher:
             decision_shares(study, self._cases),
         )
         entrant.holdout = holdout_accuracy(replace(study))
-        if of_rates := self._rate_fault(entrant):
+        if of_rates := self._hurdles.rates(entrant):
             return of_rates
-        if self._fault(entrant, left_out_accuracy(study), search.submitted.fresh.accuracy):
+        if self._hurdles.accuracy(
+            entrant, left_out_accuracy(study), search.submitted.fresh.accuracy
+        ):
             return "not_confirmed"
         estimator = partial(self._fitter.estimator, search.plans[index], study.model)
         entrant.failed, entrant.is_audited = self._judge.on_candidate(study.model, estimator), True
         if entrant.failed:
             return "breaks_policy"
         study = replace(study, resamples=self._resampler(index).draw(self._n_fresh))
-        if not self._gains(fresh := self._measure(study, is_quick=False), errors=1):
+        if not self._hurdles.gains(fresh := self._measure(study, is_quick=False), errors=1):
             return "not_confirmed"
         entrant.study, entrant.fresh = study, fresh
         search.improvement = self._improvement(entrant, fresh, search.submitted.fresh)
