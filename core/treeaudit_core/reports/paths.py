@@ -113,19 +113,9 @@ def metric_at(path: str) -> Metric | None:
 
 def figure_at(path: str) -> Figure:
     """The label, unit and meaning of the number at a path."""
-    return _known(path).figure
-
-
-def value_at(report: Mapping[str, object], path: str) -> float | None:
-    """The number at a path that has no `*`. None if this report lacks it."""
-    return _known(path).read(report)[0].value
-
-
-def _known(path: str) -> Metric:
-    metric = metric_at(path)
-    if metric is None:
+    if (metric := metric_at(path)) is None:
         raise KeyError(path)
-    return metric
+    return metric.figure
 
 
 def known_paths() -> list[str]:

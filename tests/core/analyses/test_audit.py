@@ -17,6 +17,7 @@ from sklearn.utils import resample
 
 from tests.support import oracles
 from tests.support.archives import Edited, saved
+from tests.support.reports import value_at
 from tests.support.samples import (
     loan_pipeline,
     loans,
@@ -27,7 +28,6 @@ from tests.support.samples import (
     small_tree,
 )
 from treeaudit_core import Limits, audit
-from treeaudit_core.reports.paths import value_at
 
 X, Y = numbers()
 TRAINING = pd.DataFrame(X).add_prefix("x").assign(y=Y)

@@ -12,10 +12,10 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from xgboost import XGBClassifier
 
+from tests.support.reports import value_at
 from tests.support.samples import ROOT, applicants
 from treeaudit_core import audit
 from treeaudit_core.reports.audit import AuditReport
-from treeaudit_core.reports.paths import value_at
 from treeaudit_service.catalog import render
 
 X, Y = applicants(60)

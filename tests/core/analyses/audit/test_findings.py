@@ -7,10 +7,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from tests.support.reports import value_at
 from tests.support.samples import ROOT, applicants, findings, notes
 from treeaudit_core import audit
 from treeaudit_core.reports.figures import format_value
-from treeaudit_core.reports.paths import figure_at, value_at
+from treeaudit_core.reports.paths import figure_at
 
 X, Y = applicants()
 
