@@ -12,6 +12,7 @@ from ...refit.recipes import MAX_LEAVES, Recipe, Teacher
 from ...refit.variations import Problem, Variation, varier_of
 
 _TINY = Teacher(rounds=10, depth=2, learning_rate=0.1, column_share=0.4, stretch=0.85)
+_SMALL = Teacher(rounds=20, depth=2, learning_rate=0.1, column_share=0.4, stretch=0.75)
 _LARGE = Teacher(rounds=40, depth=3, learning_rate=0.2, column_share=0.6, stretch=0.2)
 # Many slow rounds with random cuts make a smooth function, which moves least between samples.
 _randomised = partial(Teacher, random_cuts=True, stretch=0.85)
@@ -91,8 +92,9 @@ def single_trees(base: Recipe, model: Model, max_rules: int | None) -> Trees:
         [
             *plain(small),
             *distilled("a very small", _TINY, [half]),
+            *distilled("a small", _SMALL, small),
             *distilled("a slow, additive", _SLOW_STUMPS, [half]),
-            *distilled("an additive", _STUMPS, small),
+            *distilled("an additive", _STUMPS, [half]),
             *distilled("an additive", _STUMPS, [half], 5),
             *distilled("a slow", _SLOW, [half]),
             *distilled("a deeper", _DEEP, [half]),
