@@ -224,9 +224,8 @@ class _Searcher:
         entrant.holdout = holdout_accuracy(replace(study))
         if of_rates := self._hurdles.rates(entrant):
             return of_rates
-        if self._hurdles.accuracy(
-            entrant, left_out_accuracy(study), search.submitted.fresh.accuracy
-        ):
+        new, old = left_out_accuracy(study), search.submitted.fresh.accuracy
+        if self._hurdles.accuracy(entrant, new, old):
             return "not_confirmed"
         estimator = partial(self._fitter.estimator, search.plans[index], study.model)
         entrant.failed, entrant.is_audited = self._judge.on_candidate(study.model, estimator), True
