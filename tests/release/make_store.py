@@ -62,7 +62,6 @@ def requests(is_first_release):
 
 def main(source, version):
     variables = {"PYTHONPATH": f"{source}/core:{source}/service"}
-    files = {}
     with tempfile.TemporaryDirectory() as folder:
         database = Path(folder) / "jobs.sqlite"
         with Service(folder, variables=variables, workers=1, job_workers=1) as service:
@@ -70,11 +69,6 @@ def main(source, version):
             for route, parts in wanted:
                 job = service.submit(route, **parts)
                 assert service.finished(job)["status"] == "succeeded", service.finished(job)
-                if route == "stabilize":
-                    params = {"format": "skops", "candidate": 0}
-                    written = service.http.get(f"{job}/result", params=params).raise_for_status()
-                    files[f"stabilized/{parts['models'].name}"] = written.content
-                    files[f"stabilized/{parts['models'].name}.csv"] = parts["training"]
             service.finished(service.submit("complexity", models=b"nonsense"))
             with closing(sqlite3.connect(database, timeout=60)) as connection:
                 connection.execute(HOLD_JOBS)
@@ -83,7 +77,7 @@ def main(source, version):
         with closing(sqlite3.connect(database)) as connection:
             connection.execute("DROP TRIGGER hold")
             connection.execute("VACUUM INTO ?", [f"{folder}/copy"])
-        files["jobs.sqlite"] = (Path(folder) / "copy").read_bytes()
+        files = {"jobs.sqlite": (Path(folder) / "copy").read_bytes()}
     (FIXTURES / f"store-{version}.tar.xz").write_bytes(tarred(files, "w:xz"))
 
 

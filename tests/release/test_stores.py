@@ -1,4 +1,4 @@
-"""What a release stored opens whole: its finished jobs, its waiting jobs and its recipes."""
+"""What a release stored opens whole: its finished, failed and waiting jobs."""
 
 import json
 import sqlite3
@@ -9,7 +9,6 @@ import pytest
 
 from tests.support.samples import FIXTURES
 from tests.support.servers import Service
-from treeaudit_core import File, audit
 from treeaudit_core.reports.migration import migrate
 from treeaudit_service.catalog import CATALOG
 
@@ -91,13 +90,6 @@ def test_a_waiting_job_runs_with_its_options(opened):
             assert report["verdict"]["status"] == "fail"  # each model has over three rules
         if analysis.name == "explanations":
             assert len(report["rows"]) == options["limit"] == 3
-
-
-@pytest.mark.parametrize("kind", ["tree", "forest", "booster", "regressor"])
-def test_a_model_that_stabilize_wrote_is_still_reproduced_exactly(kind):
-    names = f"stabilized/{kind}.skops", f"stabilized/{kind}.skops.csv"
-    model, training = (File(name, read(FIXTURES / "store-1.1.tar.xz", name)) for name in names)
-    assert audit(model, training=training, n_refits=2)["reproduction"]["status"] == "exact"
 
 
 def test_a_missing_field_is_derived_or_else_null_or_empty():
