@@ -67,7 +67,7 @@ UNTOUCHED = [
 ]
 QUIET = {"verbose": -1, "n_jobs": 1}
 SLOW = {"max_depth": 4, "n_estimators": 150, "learning_rate": 0.05, "colsample_bytree": 0.8}
-# Each start's classes and settings, and the share of its changed decisions that may be left.
+# Each start's classes and settings, and any target for the share of changed decisions that is left.
 STARTS = {
     "LightGBM": (LGBMClassifier, LGBMRegressor, QUIET, 0.5),
     "XGBoost": (XGBClassifier, XGBRegressor, {"n_jobs": 1}, 0.5),
