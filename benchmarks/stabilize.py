@@ -30,6 +30,7 @@ from sklearn.ensemble import (
 )
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import log_loss, r2_score, roc_auc_score
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -139,12 +140,16 @@ def rarest_rate(models, X):
     return np.mean([model.predict(X) == model.classes_[-1] for model in models])
 
 
+def n_rules(step):
+    tree = step.estimator_ if isinstance(step, FixedThresholdClassifier) else step
+    return tree.get_n_leaves() if hasattr(tree, "tree_") else np.nan
+
+
 def judged(pair, scored, X, y, rate):
     """The `FIGURES`: how the pair differs, and the means of the models in ``scored``."""
     report = stability(list(pair), X, reason_rows=300)
     same = report["reasons"] and report["reasons"]["top_reason_agreement"]
-    trees = [getattr(model[-1], "estimator_", model[-1]) for model in scored]
-    rules = np.mean([getattr(tree, "get_n_leaves", lambda: np.nan)() for tree in trees])
+    rules = np.mean([n_rules(model[-1]) for model in scored])
     score, loss = np.mean([scores(model, X, y) for model in scored], axis=0)
     reasons = np.nan if same is None else 1 - same
     return [changed(pair, X, rate), score, loss, reasons, rarest_rate(scored, X), rules]
