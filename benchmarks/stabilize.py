@@ -224,25 +224,18 @@ def show(start, trials):
         kept, searches = (sum(one[key] for one in own) for key in ("kept", "searches"))
         label = name + " †" * (name in untouched)
         rows.append([label, f"{old[0]:.1%}", *cells(changes[name]), f"{kept} of {searches}"])
-    for label, names in ("**Median**", set(trials)), ("Median of †", untouched & set(trials)):
+    for label, names in (
+        ("**Median**", set(trials)),
+        ("Median of †", set(trials) & untouched),
+        ("Median of the others", set(trials) - untouched),
+    ):
         columns = np.transpose([changes[name] for name in names])
         known = (column[~np.isnan(column)] for column in columns)
         medians = [np.median(column) if len(column) else np.nan for column in known]
         rows += [[label, "", *cells(medians), ""]] if names else []
     score = "−0.003 or better" if start == "retrain" else "no loss"
-    rows.append(
-        [
-            "Target",
-            "",
-            cell(STARTS[start][3], ".2f"),
-            score,
-            "1",
-            "under 1",
-            "0.8 to 1.2",
-            "0.5",
-            "",
-        ]
-    )
+    target = cell(STARTS[start][3], ".2f")
+    rows.append(["Target", "", target, score, "1", "under 1", "0.8 to 1.2", "0.5", ""])
     names = ["Changed", "ROC AUC", "Log loss", "Top reasons", "Rate", "Rules"]
     head = ["Table", "Changed at first", *names, "Kept"]
     shown = [at for at, name in enumerate(head) if name != "Rules" or start == "tree"]
