@@ -35,9 +35,10 @@ def _boosters(estimator: Any, problem: Problem) -> list[Variation]:
     return [
         version(1, 120, 0.25, 0, 10, 0.8, node=0.5),
         version(1, 200, 0.15, 0, 20, 0.3, node=0.3),
+        version(1, 300, 0.1, 0, 30, 0.3, node=0.15),
         version(2, 100, 0.15, 1, 10, 0.8, node=0.5),
         version(2, 200, 0.1, 0, 30, 0.5, level=0.12),
-        version(2, 200, 0.1, 0, 40, 0.4, node=0.3),
+        version(2, 250, 0.1, 0, 30, 0.5, level=0.03),  # most often one column, so no choice
         version(3, 200, 0.08, 0, 30, 0.5, level=0.1),
         version(5, 150, 0.1, 1, 20, 0.5, node=0.5),
         version(5, 150, 0.08, 0, 3, 0.6, node=0.5),  # for a strong signal
