@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 import treeaudit_core
 from tests.support.archives import saved
 from tests.support.samples import loan_pipeline, loans, loans_csv, problem
+from tests.support.searches import inner
 from treeaudit_core.analyses.analysis import Outcome
 from treeaudit_service.catalog import CATALOG
 from treeaudit_service.cli import app
@@ -22,7 +23,7 @@ PARTS = {"models": OVERFITTED, "training": loans_csv()}
 def leaves(content):
     model = skops.io.loads(content, trusted=skops.io.get_untrusted_types(data=content))
     assert len(model.predict(loans()[0])) == 400
-    return model[-1].get_n_leaves()
+    return inner(model).get_n_leaves()
 
 
 @pytest.fixture(scope="module")
