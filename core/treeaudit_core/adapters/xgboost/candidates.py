@@ -13,7 +13,15 @@ def _boosters(estimator: Any, problem: Problem) -> list[Variation]:
     least = estimator.min_child_weight  # by default 1, which a rare class reaches too seldom
 
     def version(
-        depth: int, rounds: int, rate: float, l1: float, l2: float, rows: float, **columns: float
+        depth: int,
+        rounds: int,
+        rate: float,
+        l1: float,
+        l2: float,
+        rows: float,
+        *,
+        level: float = 1.0,
+        node: float = 1.0,
     ) -> Variation:
         settings = {
             "booster": "gbtree",
@@ -24,12 +32,12 @@ def _boosters(estimator: Any, problem: Problem) -> list[Variation]:
             "reg_lambda": problem.l2(l2),
             "min_child_weight": 0.1 if least is None else least,
             "subsample": rows,
-            **{f"colsample_by{at}": columns.get(at, 1.0) for at in ("tree", "level", "node")},
+            "colsample_bytree": 1.0,
+            "colsample_bylevel": level,
+            "colsample_bynode": node,
             "num_parallel_tree": 1,
         }
-        said = (
-            f"regularised, on {rows:.0%} of the rows and {min(columns.values()):.0%} of the columns"
-        )
+        said = f"regularised, on {rows:.0%} of the rows and {level * node:.0%} of the columns"
         return Variation(said, settings)
 
     return [
