@@ -31,13 +31,7 @@ from .measures import (
     left_out_accuracy,
     measure,
 )
-from .rates import (
-    at_rate,
-    decision_shares,
-    new_cases,
-    predicted,
-    weights_for_rates,
-)
+from .rates import at_rate, decision_shares, new_cases, predicted, weights_for_rates
 from .verdicts import Judge
 
 # The samples that all candidates share, and the fresh ones. A tree's figures are noisier.
@@ -96,7 +90,8 @@ class _Searcher:
             self._screen(self._trees.accurate, "for_comparison")
         else:
             self._try(self._trees.small)
-            self._try(self._trees.large if search.recommended is None else [])
+            if search.recommended is None:
+                self._try(self._trees.large)
         self._cost_of_simplicity()
         return search
 
