@@ -7,10 +7,12 @@ import pytest
 from tests.support.samples import FIXTURES
 from treeaudit_core import File, audit
 
+RELEASES = sorted(FIXTURES.glob("recipes-*.tar.xz"))
 
-@pytest.mark.parametrize("version", ["1.1", "2.0"])
-def test_every_candidate_is_reproduced(version):
-    with tarfile.open(FIXTURES / f"recipes-{version}.tar.xz") as archive:
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_every_candidate_is_reproduced(release):
+    with tarfile.open(release) as archive:
         files = {one.name: File(one.name, archive.extractfile(one).read()) for one in archive}
     found = {}
     for name in (name for name in files if name.endswith(".skops")):
